@@ -1,0 +1,46 @@
+"""The base of every settings object."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+
+from bench.errors import BenchError, unknown_name
+
+
+class Settings(BaseModel):
+    """Frozen, validated settings.
+
+    An experiment's key holds only the values that differ from their defaults, so that a new
+    option changes no existing key. A released default must therefore never change.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_booleans_as_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and annotation is not bool:
+            raise ValueError("true and false are not valid here")
+        return value
+
+    @classmethod
+    def parse(cls, values: dict[str, Any], section: str) -> Self:
+        """Validate `values`, reporting faults by their dotted key under `section`."""
+        for key in values:
+            if key not in cls.model_fields:
+                valid = (f"{section}.{name}" for name in cls.model_fields)
+                raise unknown_name("setting", f"{section}.{key}", valid)
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].removeprefix("Value error, ")
+            if not fault["loc"]:
+                raise BenchError(f"Bad {section} settings: {reason}.") from None
+            key = f"{section}.{fault['loc'][0]}"
+            raise BenchError(f"Bad setting {key}={fault['input']!r}: {reason}.") from None
+
+    def changed(self) -> dict[str, Any]:
+        """The values that differ from their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,1 @@
+"""Records on disk. Imports no torch."""

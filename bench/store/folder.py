@@ -1,0 +1,174 @@
+"""A results folder: records, what lies beside them, failures and omissions."""
+
+import json
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from bench.errors import BenchError
+from bench.store.files import create_file, replace_file, safe_name
+from bench.store.records import (
+    FORMAT_VERSION,
+    Details,
+    Experiment,
+    Failure,
+    Omission,
+    Record,
+    Stored,
+)
+
+log = logging.getLogger(__name__)
+Document = TypeVar("Document", bound=Stored)
+
+
+class DamagedFile(BenchError):
+    """A stored file that cannot be parsed."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A finished seed with its side files. `test_scores` and `weights` are whole files."""
+
+    record: Record
+    details: Details | None = None
+    test_scores: bytes | None = None
+    weights: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a folder holds. Failures and omissions that a record has overtaken are left out."""
+
+    records: list[Record] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
+
+    @staticmethod
+    def joined(*parts: "Contents") -> "Contents":
+        """One of each trial, the first seen, in an order that no file system decides."""
+        records = {(r.experiment.key, r.seed): r for p in parts[::-1] for r in p.records}
+        failures = {(f.experiment.key, f.seed): f for p in parts[::-1] for f in p.failures}
+        omissions = {(o.dataset, o.model or ""): o for p in parts[::-1] for o in p.omissions}
+        present = {
+            (record.experiment.dataset, model)
+            for record in records.values()
+            for model in (record.experiment.model, "")
+        }
+        return Contents(
+            [records[trial] for trial in sorted(records)],
+            [failures[trial] for trial in sorted(failures.keys() - records.keys())],
+            [omissions[pair] for pair in sorted(omissions.keys() - present)],
+        )
+
+
+def read_document(path: Path, kind: type[Document]) -> Document:
+    """Parse a stored file, refusing one from a newer format."""
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields.get("format_version", FORMAT_VERSION)
+        if version > FORMAT_VERSION:
+            raise BenchError(
+                f"{path} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade mlgcn-bench; the file was left untouched."
+            )
+        return kind.model_validate(fields)
+    except (ValueError, AttributeError, TypeError):
+        raise DamagedFile(f"{path} is truncated or damaged") from None
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+
+
+def _encode(document: Stored, indent: int | None = 1) -> bytes:
+    return document.model_dump_json(indent=indent).encode() + b"\n"
+
+
+class ResultsFolder:
+    """Reads and writes one folder. Several processes may share it."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+
+    def _trial_path(self, area: str, experiment: Experiment, seed: int, ending: str) -> Path:
+        name = f"{safe_name(experiment.model)}-{experiment.key}"
+        return self.path / area / safe_name(experiment.dataset) / name / f"seed-{seed}{ending}"
+
+    def record_path(self, experiment: Experiment, seed: int) -> Path:
+        return self._trial_path("records", experiment, seed, ".json")
+
+    def details_path(self, experiment: Experiment, seed: int) -> Path:
+        return self._trial_path("records", experiment, seed, ".details")
+
+    def test_scores_path(self, experiment: Experiment, seed: int) -> Path:
+        return self._trial_path("records", experiment, seed, ".npz")
+
+    def weights_path(self, experiment: Experiment, seed: int) -> Path:
+        return self._trial_path("weights", experiment, seed, ".pt")
+
+    def add(self, trial: Trial) -> bool:
+        """Store a trial unless its record exists. The record comes last: it marks it done."""
+        place = trial.record.experiment, trial.record.seed
+        if trial.weights is not None:
+            replace_file(self.weights_path(*place), trial.weights)
+        if self.record_path(*place).exists():
+            return False
+        if trial.details is not None:
+            replace_file(self.details_path(*place), _encode(trial.details, indent=None))
+        if trial.test_scores is not None:
+            replace_file(self.test_scores_path(*place), trial.test_scores)
+        created = create_file(self.record_path(*place), _encode(trial.record))
+        with suppress(OSError):
+            self._trial_path("failures", *place, ".json").unlink()
+        return created
+
+    def add_failure(self, failure: Failure) -> None:
+        path = self._trial_path("failures", failure.experiment, failure.seed, ".json")
+        replace_file(path, _encode(failure))
+
+    def add_omission(self, omission: Omission) -> None:
+        name = safe_name(f"{omission.dataset} {omission.model or ''}".strip())
+        replace_file(self.path / "omissions" / f"{name}.json", _encode(omission))
+
+    def details(self, record: Record) -> Details | None:
+        """The curves and per-label figures of a record, if they are there and whole."""
+        path = self.details_path(record.experiment, record.seed)
+        return self._read(path, Details, set_aside=False) if path.exists() else None
+
+    def read(self, set_aside_damaged: bool = False) -> Contents:
+        """Everything stored. A damaged file is named and skipped, or moved so that it reruns."""
+
+        def documents(pattern: str, kind: type[Document]) -> list[Document]:
+            paths = sorted(self.path.glob(pattern))
+            found = (self._read(path, kind, set_aside_damaged) for path in paths)
+            return [document for document in found if document is not None]
+
+        return Contents.joined(
+            Contents(
+                documents("records/*/*/seed-*.json", Record),
+                documents("failures/*/*/seed-*.json", Failure),
+                documents("omissions/*.json", Omission),
+            )
+        )
+
+    def _read(self, path: Path, kind: type[Document], set_aside: bool) -> Document | None:
+        try:
+            return read_document(path, kind)
+        except DamagedFile as damage:
+            if set_aside:
+                log.warning("%s; it is now %s and will be redone.", damage, self._set_aside(path))
+            else:
+                log.warning("%s and was left out. Running its command again redoes it.", damage)
+        except BenchError:
+            if path.exists():  # else another command has just removed it
+                raise
+        return None
+
+    def _set_aside(self, path: Path) -> Path:
+        content = path.read_bytes()
+        place = self.path / "damaged" / path.relative_to(self.path)
+        copies = 0
+        while not create_file(target := place.with_suffix(f".damaged-{copies}"), content):
+            copies += 1
+        path.unlink(missing_ok=True)
+        return target

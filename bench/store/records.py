@@ -1,0 +1,124 @@
+"""What is stored about an experiment and each of its seeds."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+
+class Stored(BaseModel):
+    """An immutable JSON document. Fields added by a later release of a format are kept."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", protected_namespaces=())
+
+
+class Experiment(Stored):
+    """A dataset, a model and resolved settings.
+
+    Attributes:
+        key: a hash of everything that decides a score.
+        dataset_source, model_source: what to pass to `--datasets` and `--models` to load them.
+        settings: by section (`data`, `split`, `model`, `train`, `decision`, `synthetic`), every
+            value, default or not.
+    """
+
+    key: str
+    dataset: str
+    model: str
+    task: str
+    dataset_source: str
+    model_source: str
+    fingerprint: str
+    revision: str
+    settings: dict[str, dict[str, Any]]
+
+    @property
+    def flat_settings(self) -> dict[str, Any]:
+        """Settings by their dotted keys, as `--set` takes them."""
+        return {
+            f"{section}.{name}": value
+            for section, values in self.settings.items()
+            for name, value in values.items()
+        }
+
+
+class Record(Stored):
+    """One finished seed.
+
+    Attributes:
+        scores: by split (`val`, `test`), then by metric, in 0 to 1. Undefined scores are absent.
+        threshold: the probability chosen on validation nodes; None for single-label data.
+        labels_left_out: by split, the labels that the ranking metrics could not use.
+        epochs, selected_epoch: how many were trained and which was tested, counted from 1.
+        seconds: this seed's share of its pack's time.
+        device, device_name: `cpu` or `cuda`, and the hardware's own name.
+    """
+
+    format_version: int = FORMAT_VERSION
+    experiment: Experiment
+    seed: int
+    split_digest: str
+    split_sizes: dict[str, int]
+    scores: dict[str, dict[str, float]]
+    threshold: float | None
+    labels_left_out: dict[str, int]
+    epochs: int
+    selected_epoch: int
+    seconds: float
+    device: str
+    device_name: str
+    threads: int
+    pack_size: int
+    libraries: dict[str, str]
+    code_version: str
+    created: str
+    warnings: list[str] = []
+
+
+class Curve(Stored):
+    """Values at epochs counted from 1."""
+
+    epochs: list[int]
+    values: list[float]
+
+
+class Details(Stored):
+    """What figures need of one seed. It lies beside the record.
+
+    Attributes:
+        curves: `train/loss`, its terms `train/loss_fit`, `train/loss_node` and
+            `train/loss_label` (before λ), `val/loss`, `val/micro_f1` and `val/macro_f1`.
+        label_counts: training nodes with each label.
+        label_f1: each label's test F1 under the decision rule.
+        compared_labels: indices of the most frequent training labels, at most 50.
+        label_similarity: cosine similarity of those labels' embeddings, if the model has any.
+        label_cooccurrence: training nodes that have both labels, beside `label_similarity`.
+    """
+
+    curves: dict[str, Curve]
+    label_names: list[str]
+    label_counts: list[int]
+    label_f1: list[float]
+    compared_labels: list[int] = []
+    label_similarity: list[list[float]] | None = None
+    label_cooccurrence: list[list[int]] | None = None
+
+
+class Failure(Stored):
+    """A seed that did not finish. It never counts as done."""
+
+    format_version: int = FORMAT_VERSION
+    experiment: Experiment
+    seed: int
+    reason: str
+    traceback: str = ""
+
+
+class Omission(Stored):
+    """A dataset that could not be had (`model` is None), or a model that declined one."""
+
+    format_version: int = FORMAT_VERSION
+    dataset: str
+    model: str | None = None
+    reason: str

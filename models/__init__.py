@@ -1,0 +1,1 @@
+"""LightningModules, layers and losses."""

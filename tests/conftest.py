@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+MIRROR = os.environ.get("BENCH_MIRROR")
+os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "OMP_NUM_THREADS": "1"}
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_data") and not MIRROR:
+        pytest.skip("set BENCH_MIRROR to test on the real datasets")
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test reads the user's cache or reaches beyond this machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_DATA_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BENCH_OFFLINE", "1")
+        if MIRROR and "://" not in MIRROR:
+            patch.setenv("BENCH_MIRROR", os.path.realpath(MIRROR))
+        yield
