@@ -1,7 +1,7 @@
 """A labelled graph, as NumPy and SciPy arrays."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -64,6 +64,8 @@ class Graph:
         node_ids: the original id of each node; None means its index.
         published_splits: taken in turn by seed.
         cleaning: what reading counted, such as `{"duplicate edges dropped": 3}`.
+        fetch_splits: gets published splits that are downloaded only when asked for. Their
+            files are pinned by hash, so the fingerprint need not cover them.
     """
 
     name: str
@@ -78,6 +80,7 @@ class Graph:
     published_splits: Sequence[Split] = ()
     default_split: SplitRule = USUAL_SPLITS["random"]
     cleaning: dict[str, int] = field(default_factory=dict)
+    fetch_splits: Callable[[], Sequence[Split]] | None = None
 
     @property
     def num_nodes(self) -> int:

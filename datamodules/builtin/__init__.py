@@ -1,0 +1,1 @@
+"""The built-in datasets: where their files are, how they are read, whom to credit."""

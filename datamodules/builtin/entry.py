@@ -1,0 +1,30 @@
+"""What the catalog knows about a dataset."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.datamodules.download.remote import RemoteFile
+from bench.datamodules.graph import Graph
+from bench.datamodules.settings import SplitRule
+
+NO_LICENCE = "No licence text was found; credit the makers."
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A built-in dataset.
+
+    Attributes:
+        read: makes the graph from the cache folder, once that holds `files`.
+        split: the default rule.
+        split_files: published splits that are not the default, fetched when asked for.
+    """
+
+    files: tuple[RemoteFile, ...]
+    read: Callable[[Path], Graph]
+    split: SplitRule
+    source: str
+    terms: str
+    citation: str
+    split_files: tuple[RemoteFile, ...] = ()

@@ -1,0 +1,41 @@
+"""Facebook ego networks, whose labels are the circles that the ego put friends into."""
+
+import tarfile
+from functools import partial
+from pathlib import Path
+
+from bench.datamodules.builtin.entry import NO_LICENCE, Dataset
+from bench.datamodules.download.remote import pinned
+from bench.datamodules.graph import Graph
+from bench.datamodules.settings import USUAL_SPLITS, SplitRule
+
+_CHECKSUMS = {
+    "facebook.tar.gz": "78594c43169b698e99a77741bc298581af87146e4f3d3e8ad48a48361b5d92b6",
+}
+PAPER_EGO = "1912"
+
+
+def _read(ego: str, cache: Path) -> Graph:
+    from bench.datamodules.formats.ego import read_ego  # pandas is slow to import
+
+    with tarfile.open(cache / "snap/facebook.tar.gz") as archive:
+        members = (archive.extractfile(f"facebook/{ego}.{e}") for e in ("edges", "circles", "feat"))
+        return read_ego(ego, *(member.read() for member in members if member))
+
+
+def _ego(ego: str) -> Dataset:
+    # Most other egos have fewer nodes than the paper's split takes.
+    paper_split = SplitRule(train=100, val=100, test=150)
+    return Dataset(
+        files=pinned("snap", "https://snap.stanford.edu/data", _CHECKSUMS),
+        read=partial(_read, ego),
+        split=paper_split if ego == PAPER_EGO else USUAL_SPLITS["random"],
+        source=f"SNAP ego-Facebook, ego {ego}, https://snap.stanford.edu/data/ego-Facebook.html",
+        terms=NO_LICENCE,
+        citation="McAuley and Leskovec. Learning to Discover Social Circles in Ego Networks. "
+        "NIPS 2012.",
+    )
+
+
+EGOS = {str(ego): _ego(str(ego)) for ego in (0, 107, 348, 414, 686, 698, 1684, 1912, 3437, 3980)}
+FACEBOOK = EGOS[PAPER_EGO]

@@ -1,0 +1,1 @@
+"""Getting the files of built-in datasets into the cache."""

@@ -1,0 +1,56 @@
+"""A file of a built-in dataset, and how to tell a good copy."""
+
+import hashlib
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """One file of the cache.
+
+    Attributes:
+        path: its place under the cache or a mirror.
+        url: its makers' copy, or a zip archive that holds it.
+        sha256: None if copies differ, in which case only `first_bytes` is checked.
+        in_wheel: its place in the wheel that is the last resort, if it has one.
+    """
+
+    path: str
+    url: str
+    sha256: str | None
+    in_wheel: str | None = None
+    first_bytes: bytes = b""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def zipped(self) -> bool:
+        return self.url.endswith(".zip")
+
+    def fault(self, content: bytes) -> str | None:
+        """Why `content` is not this file, or None if it is."""
+        if self.sha256 in (None, sha256(content)) and content.startswith(self.first_bytes):
+            return None
+        if content[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+            return "a web page in place of the data"
+        return "wrong checksum" if self.sha256 else "not the expected content"
+
+
+class NotObtained(Exception):
+    """One source could not give a file. The message is the reason, in a few words."""
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def pinned(
+    folder: str, address: str, checksums: dict[str, str], in_wheel: str | None = None
+) -> tuple[RemoteFile, ...]:
+    """The files that lie side by side in `folder`, at `address` and in the wheel."""
+    return tuple(
+        RemoteFile(f"{folder}/{name}", f"{address}/{name}", sha, in_wheel and f"{in_wheel}/{name}")
+        for name, sha in checksums.items()
+    )

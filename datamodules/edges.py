@@ -1,0 +1,83 @@
+"""From a list of edges, as files give them, to a clean adjacency matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from bench.errors import BenchError
+
+
+class ConflictingWeights(BenchError):
+    """One edge is listed twice with different weights. `rows` are the two places in the list."""
+
+    def __init__(self, rows: tuple[int, int]) -> None:
+        super().__init__(
+            f"edges {rows[0]} and {rows[1]} join the same nodes with different weights"
+        )
+        self.rows = rows
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """Pairs of node indices, with any repeats and loops. Weights are positive."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    directed: bool = False
+
+
+def clean_adjacency(edges: Edges, nodes: int) -> tuple[sp.csr_array, dict[str, int]]:
+    """The adjacency without loops and repeats, and counts of what was read and dropped."""
+    proper = edges.sources != edges.targets
+    sources, targets = edges.sources[proper], edges.targets[proper]
+    # One sortable key an edge: its unordered pair, then its direction in the lowest bit.
+    keys = np.minimum(sources, targets).astype(np.int64)
+    keys *= nodes
+    keys += np.maximum(sources, targets)
+    keys <<= 1
+    keys += sources > targets
+    del sources, targets
+    if edges.weights is None:
+        keys.sort()
+    else:
+        rows = np.argsort(keys, kind="stable")
+        keys, rows = keys[rows], np.flatnonzero(proper)[rows]
+
+    new_arc, new_pair = starts_of_runs(keys), starts_of_runs(keys >> 1)
+    kept = new_arc if edges.directed else new_pair
+    counts = {
+        "edge lines": len(proper),
+        "loops dropped": len(proper) - len(keys),
+        "duplicate edges dropped": len(keys) - int(new_arc.sum()),
+        "pairs listed in both directions": int(new_arc.sum() - new_pair.sum()),
+    }
+    if edges.weights is None:
+        values = np.ones(int(kept.sum()), np.float32)
+    else:
+        values = edges.weights[rows].astype(np.float32)
+        conflicts = np.flatnonzero(starts_of_runs(values) & ~kept)
+        if len(conflicts):
+            first, second = sorted(rows[conflicts[0] - 1 : conflicts[0] + 1].tolist())
+            raise ConflictingWeights((first, second))
+        values = values[kept]
+
+    keys = keys[kept]
+    low, high = (part.astype(np.int32) for part in np.divmod(keys >> 1, nodes))
+    if edges.directed:
+        backward = (keys & 1).astype(bool)
+        low, high = np.where(backward, high, low), np.where(backward, low, high)
+    del keys
+    adjacency = sp.csr_array((values, (low, high)), shape=(nodes, nodes))
+    if not edges.directed:
+        adjacency = sp.csr_array(adjacency + adjacency.T)
+    adjacency.sort_indices()
+    return adjacency, counts
+
+
+def starts_of_runs(values: np.ndarray) -> np.ndarray:
+    """True wherever a value differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
