@@ -1,0 +1,77 @@
+"""The `table` and `report` commands."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+log = logging.getLogger(__name__)
+
+Baseline = Annotated[
+    str | None,
+    typer.Option(metavar="MODEL", help="Test every other model against this one, paired by seed."),
+]
+
+
+def table(
+    results: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR ...",
+            help="Results folders. Default: results/default, or the only run under results/.",
+        ),
+    ] = None,
+    format: Annotated[str, typer.Option(metavar="text|md|csv|tex", help="What to print.")] = "text",
+    metrics: Annotated[
+        list[str] | None, typer.Option(metavar="NAME ...", help="Default: micro_f1 macro_f1.")
+    ] = None,
+    layout: Annotated[
+        str,
+        typer.Option(metavar="long|wide", help="A row for each model, or a column for each."),
+    ] = "long",
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="device", help="Compare scores and seconds across devices."),
+    ] = None,
+    baseline: Baseline = None,
+) -> None:
+    """Print the comparison of stored results. Given one folder, rewrite its tables/ too."""
+    from bench.report.comparison import choose
+    from bench.report.sources import find_folders, read_folders
+    from bench.report.tables import FORMATS, print_table, write_tables
+    from bench.store.files import StorageError
+
+    format = choose("format", format, FORMATS)
+    folders = find_folders(results)
+    contents = read_folders(folders, every_device=by is not None)
+    options: dict[str, Any] = {
+        "metrics": [name for item in metrics or [] for name in item.replace(",", " ").split()],
+        "layout": layout,
+        "by": by,
+        "baseline": baseline,
+    }
+    if len(folders) == 1:
+        try:
+            write_tables(contents, folders[0], **options)
+        except StorageError as error:
+            log.warning("The table is printed but not saved. %s", error)
+    print_table(contents, format, **options)
+
+
+def report(
+    results: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="A results folder. Default: results/default, or the only run under results/.",
+        ),
+    ] = None,
+    baseline: Baseline = None,
+) -> None:
+    """Write DIR/report/: one HTML page, and each figure as PNG and PDF."""
+    from bench.report.page import write_report
+    from bench.report.sources import find_folders
+
+    [folder] = find_folders([results] if results else None)
+    typer.echo(write_report(folder, baseline))

@@ -1,0 +1,110 @@
+"""Rows set against a baseline model, and ranked across datasets."""
+
+from dataclasses import dataclass
+
+from bench.report.rows import Row, grouped
+from bench.report.significance import ALPHA, PairedTest, holm, mean, paired_test, ranks
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A row against its baseline on one metric, in percentage points."""
+
+    test: PairedTest
+    p_holm: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        """`better`, `worse`, `not significant`, or why there is no test."""
+        if self.p_holm is None or self.test.difference is None:
+            return self.test.obstacle
+        if self.p_holm >= ALPHA:
+            return "not significant"
+        return "better" if self.test.difference > 0 else "worse"
+
+    @property
+    def mark(self) -> str:
+        return {"better": "↑", "worse": "↓"}.get(self.verdict, "")
+
+
+def paired_seeds(row: Row, other: Row, metric: str) -> list[int]:
+    """The seeds that both rows scored, on the very same nodes."""
+    splits = {record.seed: record.split_digest for record in other.records}
+    scored = row.values(metric).keys() & other.values(metric).keys()
+    return [r.seed for r in row.records if r.seed in scored and splits[r.seed] == r.split_digest]
+
+
+def paired_differences(row: Row, other: Row, metric: str) -> list[float]:
+    ours, theirs = row.values(metric), other.values(metric)
+    return [ours[seed] - theirs[seed] for seed in paired_seeds(row, other, metric)]
+
+
+def _test(row: Row, baselines: list[Row], metric: str) -> PairedTest:
+    if not baselines:
+        return PairedTest(obstacle="no baseline run")
+    if len(baselines) > 1:  # a grid: the baseline at the same point of it
+        settings = row.experiment.flat_settings
+        baselines = [
+            baseline
+            for baseline in baselines
+            if all(settings.get(key, value) == value for key, value in baseline.variant.items())
+        ]
+    if len(baselines) != 1:
+        return PairedTest(obstacle="no single matching baseline")
+    return paired_test(paired_differences(row, baselines[0], metric))
+
+
+def contrast_rows(rows: list[Row], baseline: str, metric: str) -> dict[Row, Contrast]:
+    """Every other model's rows against the baseline's. The tests form one family for Holm."""
+    baselines = grouped((r for r in rows if r.model == baseline and r.records), lambda r: r.block)
+    tests = {
+        row: _test(row, baselines.get(row.block, []), metric)
+        for row in rows
+        if row.model != baseline and row.values(metric)
+    }
+    p_values = {row: test.p for row, test in tests.items() if test.p is not None}
+    adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
+    return {row: Contrast(test, adjusted.get(row)) for row, test in tests.items()}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Mean ranks by `Row.entrant_name`, and the datasets behind them."""
+
+    mean_ranks: dict[str, float]
+    datasets: list[str]
+
+
+def rank_rows(rows: list[Row], metric: str) -> Ranking:
+    """Rank models by mean score, on a part of the table that has no gaps.
+
+    That part is the datasets on which every model ran or the models that ran on every dataset,
+    whichever holds more cells. A dataset with several protocols counts once.
+    """
+    scored = [row for row in rows if row.values(metric)]
+    blocks = {
+        block: {row.entrant_name: mean(row.values(metric).values()) for row in members}
+        for block, members in grouped(scored, lambda row: row.block).items()
+        if len(members) > 1
+    }
+    everyone = list(dict.fromkeys(name for scores in blocks.values() for name in scores))
+    complete = [block for block, scores in blocks.items() if len(scores) == len(everyone)]
+    everywhere = [name for name in everyone if all(name in scores for scores in blocks.values())]
+    parts = [
+        (entrants, grouped(chosen, lambda block: block[0]))
+        for entrants, chosen in ((everyone, complete), (everywhere, list(blocks)))
+        if len(entrants) > 1 and len({block[0] for block in chosen}) > 1
+    ]
+    if not parts:
+        return Ranking({}, [])
+    entrants, datasets = max(parts, key=lambda part: len(part[0]) * len(part[1]))
+    places = {
+        block: ranks([blocks[block][name] for name in entrants])
+        for members in datasets.values()
+        for block in members
+    }
+    mean_ranks = {
+        name: mean([mean([places[block][i] for block in members]) for members in datasets.values()])
+        for i, name in enumerate(entrants)
+    }
+    return Ranking(mean_ranks, list(datasets))

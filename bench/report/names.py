@@ -1,0 +1,136 @@
+"""How datasets, models, metrics and rules are ordered and spelled for a reader."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from bench.store.records import Experiment
+
+DATASETS = {
+    "cora": "Cora",
+    "citeseer": "Citeseer",
+    "pubmed": "Pubmed",
+    "cora-linqs": "Cora (LINQS)",
+    "facebook": "Facebook",
+    "yeast": "Yeast",
+    "movie": "Movie",
+    "humloc": "HumLoc",
+    "eukloc": "EukLoc",
+    "pcg": "PCG",
+    "blogcatalog": "BlogCatalog",
+    "synthetic": "Synthetic",
+}
+MODELS = {
+    "gcn": "GCN",
+    "partly-ml-gcn": "Partly ML-GCN",
+    "ml-gcn": "ML-GCN",
+    "prior": "Prior",
+    "mlp": "MLP",
+    "label-propagation": "Label propagation",
+    "deepwalk": "DeepWalk",
+    "cheb": "ChebNet",
+    "sage": "GraphSAGE",
+    "gat": "GAT",
+    "appnp": "APPNP",
+    "gcnii": "GCNII",
+    "fusion": "Fusion",
+}
+SECONDS = "seconds"
+METRICS = {
+    "micro_f1": "Micro-F1",
+    "macro_f1": "Macro-F1",
+    "accuracy": "Accuracy",
+    "macro_ap": "Macro-AP",
+    "macro_auroc": "Macro-AUROC",
+    "micro_f1@0.5": "Micro-F1@0.5",
+    "macro_f1@0.5": "Macro-F1@0.5",
+    "micro_f1@tuned": "Micro-F1@tuned",
+    "macro_f1@tuned": "Macro-F1@tuned",
+    "micro_f1@topk": "Micro-F1@topk†",
+    "macro_f1@topk": "Macro-F1@topk†",
+    SECONDS: "Seconds",
+}
+DECISIONS = {"0.5": "threshold 0.5", "tuned": "threshold tuned on validation nodes"}
+
+
+def _position(name: str, known: dict[str, str]) -> tuple[int, str, str]:
+    return list(known).index(name) if name in known else len(known), name.casefold(), name
+
+
+def _ego(dataset: str) -> int | None:
+    family, _, number = dataset.partition(":")
+    return int(number) if family == "facebook" and number.isdecimal() else None
+
+
+def dataset_order(dataset: str) -> tuple[Any, ...]:
+    place, *spelling = _position(dataset, DATASETS)
+    return place, _ego(dataset) is None, _ego(dataset) or 0, *spelling
+
+
+def model_order(model: str) -> tuple[Any, ...]:
+    return _position(model, MODELS)
+
+
+def metric_order(metric: str) -> tuple[Any, ...]:
+    return _position(metric, METRICS)
+
+
+def dataset_name(dataset: str) -> str:
+    return DATASETS.get(dataset, dataset) if _ego(dataset) is None else f"Facebook {_ego(dataset)}"
+
+
+def model_name(model: str) -> str:
+    return MODELS.get(model, model)
+
+
+def metric_name(metric: str) -> str:
+    return METRICS.get(metric, metric)
+
+
+def uses_true_labels(metric: str) -> bool:
+    """Whether the metric's decisions look at the labels of the nodes being scored."""
+    return metric.endswith("@topk")
+
+
+def value_text(value: Any) -> str:
+    """A setting's value as `--set` takes it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def settings_text(settings: dict[str, Any], short: bool = False) -> str:
+    """`key=value` pairs. Short ones lose the sections that go without saying."""
+    return ", ".join(
+        f"{key.removeprefix('model.').removeprefix('train.') if short else key}={value_text(value)}"
+        for key, value in settings.items()
+    )
+
+
+def split_text(experiment: Experiment) -> str:
+    """The split rule, with sizes in the order training/validation/test."""
+    rule = experiment.settings.get("split", {})
+    kind = rule.get("kind", "unknown")
+    if kind not in {"random", "per_class"}:
+        return str(kind)
+    train, val, test = (_size_text(rule.get(part)) for part in ("train", "val", "test"))
+    return f"random {train}{' a class' if kind == 'per_class' else ''}/{val}/{test}"
+
+
+def _size_text(size: float | None) -> str:
+    if size is None:
+        return "rest"
+    return f"{100 * size:.4g}%" if size < 1 else str(size)
+
+
+def decision_text(experiment: Experiment) -> str:
+    rule = str(experiment.settings.get("decision", {}).get("rule", "unknown"))
+    return DECISIONS.get(rule, rule)
+
+
+def listed(items: Iterable[str]) -> str:
+    """The distinct items in their order, as `a, b and c`."""
+    *first, last = dict.fromkeys(items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

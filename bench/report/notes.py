@@ -1,0 +1,171 @@
+"""The caption above a table and the notes under it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from bench.report import names
+from bench.report.comparison import Comparison
+from bench.report.rows import Row, device_labels, grouped
+from bench.report.significance import ALPHA, MIN_PAIRS
+from bench.store.records import Experiment
+
+LONGEST_REASON = 300
+
+
+def usual_seeds(comparison: Comparison) -> int:
+    """The number of seeds that most rows have."""
+    counts = Counter(len(row.records) for row in comparison.rows if row.records)
+    return max(counts, key=lambda seeds: (counts[seeds], seeds), default=0)
+
+
+def caption(comparison: Comparison) -> str:
+    rows = [row for row in comparison.rows if row.records]
+    if not rows:
+        return "No finished trials."
+    seeds = "seeds"
+    if comparison.layout == "wide":
+        seeds = names.counted(usual_seeds(comparison), "seed")
+    sized = any("/" in names.split_text(row.experiment) for row in rows)
+    return (
+        f"Test scores in per cent, mean ± sample sd over {seeds}. "
+        f"Split{' (train/validation/test)' if sized else ''}: {_rules(rows, names.split_text)}. "
+        f"Decision rule: {_rules(rows, names.decision_text)}."
+    )
+
+
+def _rules(rows: list[Row], describe: Callable[[Experiment], str]) -> str:
+    rules = grouped(rows, lambda row: describe(row.experiment))
+    if len(rules) == 1:
+        return next(iter(rules))
+    return "; ".join(f"{rule} for {_datasets(members)}" for rule, members in rules.items())
+
+
+def _datasets(rows: Iterable[Row]) -> str:
+    return names.listed(names.dataset_name(row.dataset) for row in rows)
+
+
+def notes(comparison: Comparison) -> list[str]:
+    return [*reading_notes(comparison), *statistics_notes(comparison), *trouble_notes(comparison)]
+
+
+def reading_notes(comparison: Comparison) -> Iterator[str]:
+    """What a reader needs in order to take the numbers rightly."""
+    rows = [row for row in comparison.rows if row.records]
+    if any(map(names.uses_true_labels, comparison.metrics)):
+        yield (
+            "† @topk uses test labels: each test node gets as many labels as it truly has. "
+            "It is no fair estimate of performance."
+        )
+    if single := [row for row in rows if row.experiment.task == "multiclass"]:
+        facts = ["micro-F1 equals accuracy"] if "micro_f1" in comparison.metrics else []
+        if {"ml-gcn", "partly-ml-gcn"} <= {row.model for row in single}:
+            facts.append(
+                "ML-GCN equals Partly ML-GCN at the same settings, as no node has two labels"
+            )
+        if facts:
+            yield f"On single-label data ({_datasets(single)}), {', and '.join(facts)}."
+    if mixed := [row for row in rows if row.protocol]:
+        yield (
+            f"On {_datasets(mixed)}, only rows with the same data, split and decision rule "
+            "are compared."
+        )
+    if names.SECONDS in comparison.metrics:
+        yield "Seconds are one seed's share of the time that its pack took."
+    if comparison.by_device:
+        hardware = device_labels(comparison.contents.records).items()
+        if plain := [f"{label} is {name}" for (kind, name), label in hardware if label == kind]:
+            yield f"Devices: {'; '.join(plain)}."
+
+
+def statistics_notes(comparison: Comparison) -> Iterator[str]:
+    if comparison.baseline is None:
+        return
+    baseline = names.model_name(comparison.baseline)
+    if not any(comparison.contrasts.values()):
+        yield f"No other model has a score to compare with {baseline}."
+        return
+    families = {
+        metric: sum(contrast.p_holm is not None for contrast in contrasts.values())
+        for metric, contrasts in comparison.contrasts.items()
+    }
+    if any(families.values()):
+        sizes = ", ".join(f"{size} for {names.metric_name(m)}" for m, size in families.items())
+        yield (
+            f"↑ better and ↓ worse than {baseline} at p < {ALPHA}: two-sided t-test, paired by "
+            f"seed, with Holm's correction over all of a metric's tests in this table ({sizes}). "
+            "Intervals are not corrected. Not significant does not mean equal."
+        )
+        yield from _split_notes(comparison)
+    verdicts = {c.verdict for by_row in comparison.contrasts.values() for c in by_row.values()}
+    if verdicts & {"too few seeds", "no paired seeds"}:
+        yield f"A test needs {MIN_PAIRS} seeds that both models ran on the same split."
+    yield from _ranking_notes(comparison)
+
+
+def _split_notes(comparison: Comparison) -> Iterator[str]:
+    def reuse(row: Row) -> str:
+        splits = len({record.split_digest for record in row.records})
+        return "one" if splits == 1 else "few" if splits < len(row.records) else "fresh"
+
+    tested = [
+        row
+        for row in comparison.rows
+        if any(
+            row in by_row and by_row[row].p_holm is not None
+            for by_row in comparison.contrasts.values()
+        )
+    ]
+    sentences = {
+        "one": "Seeds on one fixed split ({}) measure only training noise.",
+        "few": "Seeds that reuse a few fixed splits ({}) say nothing about other splits.",
+        "fresh": "Splits of one graph ({}) share nodes, so a test speaks of that graph, "
+        "not of new data.",
+    }
+    for kind, rows in grouped(tested, reuse).items():
+        yield sentences[kind].format(_datasets(rows))
+
+
+def _ranking_notes(comparison: Comparison) -> Iterator[str]:
+    every_dataset = dict.fromkeys(row.dataset for row in comparison.rows if row.records)
+    rankings = comparison.rankings
+    for datasets, metrics in grouped(rankings, lambda m: tuple(rankings[m].datasets)).items():
+        subject = f"Mean rank on {names.listed(map(names.metric_name, metrics))}"
+        left_out = [names.dataset_name(name) for name in every_dataset if name not in datasets]
+        if not datasets:
+            yield f"{subject} needs two datasets that have the same two or more models."
+        elif left_out:
+            yield f"{subject} leaves out {names.listed(left_out)}, where scores are missing."
+
+
+def trouble_notes(comparison: Comparison) -> Iterator[str]:
+    """What is missing, failed or suspect."""
+    omissions = sorted(
+        comparison.contents.omissions,
+        key=lambda o: (names.dataset_order(o.dataset), names.model_order(o.model or "")),
+    )
+    for (model, reason), same in grouped(omissions, lambda o: (o.model, _gist(o.reason))).items():
+        datasets = names.listed(names.dataset_name(omission.dataset) for omission in same)
+        subject = f"{names.model_name(model)} declined" if model else "Not available:"
+        yield f"{subject} {datasets}. {reason[:1].upper()}{reason[1:]}"
+
+    failures = grouped(comparison.contents.failures, lambda failure: failure.experiment.key)
+    for row in comparison.rows:
+        failed = failures.pop(row.experiment.key, [])
+        for reason, alike in grouped(failed, lambda failure: _gist(failure.reason)).items():
+            seeds = names.listed(map(str, sorted(failure.seed for failure in alike)))
+            yield f"Failed: {row.name}, {'seeds' if len(alike) > 1 else 'seed'} {seeds}: {reason}"
+
+    warned = [(_gist(w), row) for row in comparison.rows for r in row.records for w in r.warnings]
+    for warning, cases in grouped(warned, lambda case: case[0]).items():
+        counts = Counter(row for _, row in cases)
+        places = (
+            f"{row.name}, {n} of {names.counted(len(row.records), 'seed')}"
+            for row, n in counts.items()
+        )
+        yield f"Warning ({'; '.join(places)}): {warning}"
+
+
+def _gist(message: str) -> str:
+    """The first line of a message, as a sentence."""
+    line = next(iter(message.strip().splitlines()), "No reason was stored").rstrip(" .:")
+    return f"{line[:LONGEST_REASON]}…" if len(line) > LONGEST_REASON else f"{line}."

@@ -1,0 +1,60 @@
+"""Finding and reading the results folders that a table or report is made from."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.store.folder import Contents, ResultsFolder
+
+ROOT = Path("results")
+
+
+def _folders_in(parent: Path) -> list[Path]:
+    try:
+        return sorted(p for p in parent.iterdir() if p.is_dir() and not p.name.startswith("."))
+    except OSError:
+        return []
+
+
+def find_folders(given: Sequence[Path] | None) -> list[Path]:
+    """The distinct folders given, else `results/default`, else the only run under `results/`."""
+    if given:
+        for folder in given:
+            if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on some bad paths)
+                raise BenchError(f"--results {folder} is not a folder.{_hint(ROOT)}")
+        return list({folder.resolve(): folder for folder in given}.values())
+    runs = [folder for folder in _folders_in(ROOT) if folder.name != "published"]
+    if ROOT / "default" in runs:
+        return [ROOT / "default"]
+    if len(runs) == 1:
+        return runs
+    if runs:
+        raise BenchError(f"There is no {ROOT / 'default'}.{_hint(ROOT)}")
+    raise BenchError(
+        f"There is no run under {ROOT}/. Start one with `python -m bench run`, or name a folder "
+        f"with --results.{_hint(ROOT)}"
+    )
+
+
+def _hint(parent: Path) -> str:
+    runs = []
+    for folder in _folders_in(parent):
+        runs += _folders_in(folder) if folder.name == "published" else [folder]
+    runs = [run for run in runs if run.name not in {"records", "tables", "report", "failures"}]
+    return f" Choose with --results from: {', '.join(map(str, runs))}." if runs else ""
+
+
+def read_folders(folders: Sequence[Path], every_device: bool = False) -> Contents:
+    """The folders as one. Of a trial stored twice the first counts, or the first on each device."""
+    parts = []
+    for folder in folders:
+        parts.append(ResultsFolder(folder).read())
+        if parts[-1] == Contents():
+            remedy = _hint(folder) or " Give --results a folder that `python -m bench run` wrote."
+            raise BenchError(f"{folder} holds no results.{remedy}")
+    joined = Contents.joined(*parts)
+    if not every_device:
+        return joined
+    records = [record for part in parts for record in part.records]
+    return Contents(records, joined.failures, joined.omissions)

@@ -1,0 +1,128 @@
+"""Scores and comparisons as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import Any
+
+from bench.report import names
+from bench.report.comparison import Comparison
+from bench.report.escape import csv_text
+from bench.report.panels import wide_lines
+from bench.report.rows import Row, make_rows
+from bench.store.records import Record
+
+SCORE_COLUMNS = [
+    *("dataset", "model", "seed", "split", "metric", "value"),
+    *("experiment", "variant", "device", "note"),
+]
+SUMMARY_FIELDS = ["mean", "sd", "seeds", "best"]
+CONTRAST_FIELDS = ["pairs", "diff", "ci_low", "ci_high", "p", "p_holm", "verdict", "mean_rank"]
+
+
+def score_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
+    """One dictionary a stored value, with the keys `SCORE_COLUMNS`. Scores lie in 0 to 1."""
+    lines = []
+    for row in make_rows(records):
+        variant = names.settings_text(row.differences)
+        for record in row.records:
+            values = [
+                (split, metric, record.scores[split][metric])
+                for split in sorted(record.scores, key=lambda split: (split != "val", split))
+                for metric in sorted(record.scores[split], key=names.metric_order)
+            ]
+            for split, metric, value in [*values, ("train", names.SECONDS, record.seconds)]:
+                note = f"uses {split} labels" if names.uses_true_labels(metric) else ""
+                line = [row.dataset, row.model, record.seed, split, metric, value]
+                line += [row.experiment.key, variant, record.device, note]
+                lines.append(dict(zip(SCORE_COLUMNS, line, strict=True)))
+    return lines
+
+
+def scores_csv(records: Iterable[Record]) -> str:
+    return _as_csv(SCORE_COLUMNS, score_rows(records))
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    """The comparison with a column for each figure, in per cent."""
+    device = ["device"] if comparison.by_device else []
+    rules = ["split_rule", "decision_rule", "note"]
+    if comparison.layout == "wide":
+        fields = SUMMARY_FIELDS + (CONTRAST_FIELDS if comparison.baseline else [])
+        figures = [f"{model}_{field}" for model in comparison.models for field in fields]
+        columns = ["metric", "dataset", "variant", *device, *figures, *rules]
+        lines = []
+        for metric in comparison.metrics:
+            for rows in wide_lines(comparison):
+                line = _description(next(iter(rows.values())), [metric]) | {"metric": metric}
+                for model, row in rows.items():
+                    line |= _figures(comparison, row, metric, prefix=model)
+                lines.append(line)
+    else:
+        figures = [
+            f"{metric}_{field}"
+            for metric in comparison.metrics
+            for field in SUMMARY_FIELDS + CONTRAST_FIELDS * (metric in comparison.contrasts)
+        ]
+        columns = ["dataset", "model", "variant", *device, "seeds", *figures, "experiment", *rules]
+        lines = [_description(row, comparison.metrics) for row in comparison.rows]
+        for line, row in zip(lines, comparison.rows, strict=True):
+            for metric in comparison.metrics:
+                line |= _figures(comparison, row, metric, prefix=metric)
+    return _as_csv(columns, lines)
+
+
+def _description(row: Row, metrics: list[str]) -> dict[str, Any]:
+    return {
+        "dataset": row.dataset,
+        "model": row.model,
+        "variant": names.settings_text(row.differences),
+        "device": row.device,
+        "seeds": len(row.records),
+        "experiment": row.experiment.key,
+        "split_rule": names.split_text(row.experiment),
+        "decision_rule": names.decision_text(row.experiment),
+        "note": "; ".join(f"{m} uses test labels" for m in metrics if names.uses_true_labels(m)),
+    }
+
+
+def _figures(comparison: Comparison, row: Row, metric: str, prefix: str) -> dict[str, Any]:
+    summary = comparison.summaries[metric].get(row)
+    if summary is None:
+        return {f"{prefix}_seeds": 0}
+    figures: dict[str, Any] = {
+        "mean": _rounded(summary.mean),
+        "sd": _rounded(summary.sd),
+        "seeds": summary.seeds,
+        "best": str(summary.best).lower(),
+    }
+    if ranking := comparison.rankings.get(metric):
+        figures["mean_rank"] = _rounded(ranking.mean_ranks.get(row.entrant_name))
+        figures["verdict"] = "baseline"
+    if contrast := comparison.contrasts.get(metric, {}).get(row):
+        low, high = contrast.test.interval or (None, None)
+        figures |= {
+            "pairs": contrast.test.pairs,
+            "diff": _rounded(contrast.test.difference),
+            "ci_low": _rounded(low),
+            "ci_high": _rounded(high),
+            "p": _rounded(contrast.test.p, ".6g"),
+            "p_holm": _rounded(contrast.p_holm, ".6g"),
+            "verdict": contrast.verdict,
+        }
+    return {f"{prefix}_{field}": value for field, value in figures.items()}
+
+
+def _rounded(value: float | None, precision: str = "z.4f") -> float | None:
+    return None if value is None else float(format(value, precision))
+
+
+def _as_csv(columns: list[str], lines: Iterable[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for values in (columns, *([line.get(column) for column in columns] for line in lines)):
+        # Python 3.11 does not quote a lone carriage return, which would then end the line.
+        writer.writerow(
+            [csv_text(v.replace("\r", " ")) if isinstance(v, str) else v for v in values]
+        )
+    return text.getvalue()

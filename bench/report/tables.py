@@ -1,0 +1,62 @@
+"""Tables from stored records, for files and for standard output.
+
+`options` are those of `bench.report.comparison.compare`: `metrics`, `layout`, `by`, `baseline`.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from bench.report.comparison import Comparison, choose, compare
+from bench.report.panels import lay_out
+from bench.report.spreadsheets import comparison_csv, score_rows, scores_csv
+from bench.report.typeset import as_latex, as_markdown, as_text
+from bench.store.files import replace_file
+from bench.store.folder import Contents
+
+__all__ = ["FORMATS", "print_table", "render_table", "score_rows", "write_tables"]
+
+FORMATS = ("text", "md", "csv", "tex")
+_ASCII = str.maketrans({"±": "~", "–": "-", "−": "-", "↑": "^", "↓": "v", "Δ": "d", "†": "!"})
+
+
+def _render(comparison: Comparison, format: str) -> str:
+    if format == "csv":
+        return comparison_csv(comparison)
+    table = lay_out(comparison)
+    if format == "text":
+        return as_text(table)
+    return as_markdown(table) if format == "md" else as_latex(table)
+
+
+def render_table(contents: Contents, format: str = "text", **options: Any) -> str:
+    """The comparison in one of `FORMATS`."""
+    return _render(compare(contents, **options), choose("format", format, FORMATS))
+
+
+def write_tables(contents: Contents, folder: Path, **options: Any) -> None:
+    """Write `folder/tables/`. The same contents and options always give the same bytes."""
+    comparison = compare(contents, **options)
+    files = {f"comparison.{format}": _render(comparison, format) for format in ("md", "csv", "tex")}
+    files["scores.csv"] = scores_csv(contents.records)
+    for name, text in files.items():
+        replace_file(Path(folder) / "tables" / name, text.encode())
+
+
+def print_table(contents: Contents, format: str = "text", **options: Any) -> None:
+    """Write the comparison to standard output. On a terminal, text fits its width."""
+    if choose("format", format, FORMATS) == "text" and sys.stdout.isatty():
+        bold = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        width = min(max(shutil.get_terminal_size().columns, 60), 140)
+        text = as_text(lay_out(compare(contents, **options)), width, bold)
+    else:
+        text = render_table(contents, format, **options)
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError:
+        text = text.translate(_ASCII).encode(encoding, "replace").decode(encoding)
+    sys.stdout.write(text)
+    sys.stdout.flush()
