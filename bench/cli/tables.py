@@ -8,10 +8,9 @@ import typer
 
 log = logging.getLogger(__name__)
 
-Baseline = Annotated[
-    str | None,
-    typer.Option(metavar="MODEL", help="Test every other model against this one, paired by seed."),
-]
+
+def _names(items: list[str] | None) -> list[str]:
+    return [name for item in items or [] for name in item.replace(",", " ").split()]
 
 
 def table(
@@ -34,7 +33,10 @@ def table(
         str | None,
         typer.Option(metavar="device", help="Compare scores and seconds across devices."),
     ] = None,
-    baseline: Baseline = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Test every other model against this one, by seed."),
+    ] = None,
 ) -> None:
     """Print the comparison of stored results. Given one folder, rewrite its tables/ too."""
     from bench.report.comparison import choose
@@ -46,7 +48,7 @@ def table(
     folders = find_folders(results)
     contents = read_folders(folders, every_device=by is not None)
     options: dict[str, Any] = {
-        "metrics": [name for item in metrics or [] for name in item.replace(",", " ").split()],
+        "metrics": _names(metrics),
         "layout": layout,
         "by": by,
         "baseline": baseline,
@@ -67,11 +69,21 @@ def report(
             help="A results folder. Default: results/default, or the only run under results/.",
         ),
     ] = None,
-    baseline: Baseline = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="What to test against. Default: gcn, if it ran."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME ...", help="What to draw. Default: micro_f1 macro_f1."),
+    ] = None,
+    figure_width: Annotated[
+        float, typer.Option(metavar="INCHES", help="3.3 fits one column of two.")
+    ] = 6.75,
 ) -> None:
     """Write DIR/report/: one HTML page, and each figure as PNG and PDF."""
     from bench.report.page import write_report
     from bench.report.sources import find_folders
 
     [folder] = find_folders([results] if results else None)
-    typer.echo(write_report(folder, baseline))
+    typer.echo(write_report(folder, baseline, _names(metrics), figure_width))

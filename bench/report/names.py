@@ -35,6 +35,7 @@ MODELS = {
     "gcnii": "GCNII",
     "fusion": "Fusion",
 }
+PARTS = ("train", "val", "test")
 SECONDS = "seconds"
 METRICS = {
     "micro_f1": "Micro-F1",
@@ -111,7 +112,7 @@ def split_text(experiment: Experiment) -> str:
     kind = rule.get("kind", "unknown")
     if kind not in {"random", "per_class"}:
         return str(kind)
-    train, val, test = (_size_text(rule.get(part)) for part in ("train", "val", "test"))
+    train, val, test = (_size_text(rule.get(part)) for part in PARTS)
     return f"random {train}{' a class' if kind == 'per_class' else ''}/{val}/{test}"
 
 

@@ -7,7 +7,7 @@ from bench.report import names
 from bench.report.comparison import Comparison
 from bench.report.contrasts import Contrast, paired_differences
 from bench.report.notes import caption, notes, usual_seeds
-from bench.report.rows import Row, grouped, settings_order
+from bench.report.rows import Row, entrant_names, grouped, settings_order
 from bench.report.significance import mean
 
 DASH = "–"
@@ -159,11 +159,8 @@ def contrast_panels(comparison: Comparison) -> Iterator[Panel]:
 
 def rank_panel(comparison: Comparison) -> Panel:
     rankings = {m: ranking for m, ranking in comparison.rankings.items() if ranking.mean_ranks}
-    rows = sorted(
-        comparison.rows, key=lambda r: (names.model_order(r.model), settings_order(r.variant))
-    )
     body = []
-    for entrant in dict.fromkeys(row.entrant_name for row in rows) if rankings else ():
+    for entrant in entrant_names(comparison.rows) if rankings else ():
         cells = [Cell(entrant)]
         for ranking in rankings.values():
             rank = ranking.mean_ranks.get(entrant)

@@ -117,6 +117,14 @@ def make_rows(
     return sorted(rows, key=_row_order)
 
 
+def entrant_names(rows: Iterable[Row]) -> list[str]:
+    """The rows' distinct models and variants, in reading order."""
+    in_order = sorted(
+        rows, key=lambda row: (names.model_order(row.model), settings_order(row.variant))
+    )
+    return list(dict.fromkeys(row.entrant_name for row in in_order))
+
+
 def device_labels(records: Iterable[Record]) -> dict[tuple[str, str], str]:
     """By device type and hardware: the type alone, unless it stands for several kinds."""
     kinds = sorted({(record.device, record.device_name) for record in records})

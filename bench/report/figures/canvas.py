@@ -1,0 +1,179 @@
+"""What all figures share: print sizes, styles, grids of panels and export."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from bench.report.escape import one_line
+
+Item = TypeVar("Item")
+
+# Inches, at the size in which a figure is printed.
+COLUMN = 3.3
+PAGE_HEIGHT = 9.0
+PANEL_WIDTH = 1.6
+CHARACTER = 0.062
+DPI = 200
+
+# Okabe and Ito's colours for colour-blind readers, less yellow. Markers and dashes repeat them.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"]
+MARKERS = "os^Dv<>PXp*hd"
+DASHES = ["-", "--", ":", "-."]
+
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "figure.labelsize": 8,
+    "figure.titlesize": 8,
+    "figure.titleweight": "bold",
+    "grid.color": "#e4e4e4",
+    "grid.linewidth": 0.5,
+    "legend.fontsize": 7.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure with its file name, less the ending, and its caption."""
+
+    name: str
+    caption: str
+    figure: Figure
+
+    def export(self) -> dict[str, bytes]:
+        """File contents by ending."""
+        png, pdf = io.BytesIO(), io.BytesIO()
+        self.figure.savefig(png, format="png", dpi=DPI)
+        self.figure.set_layout_engine("none")  # solving the layout again takes as long as drawing
+        self.figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
+        return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and export inside this, whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        yield
+
+
+def style(position: int) -> dict[str, Any]:
+    """A series' look. Two that share a colour differ in marker and in dashes."""
+    return {
+        "color": COLOURS[position % len(COLOURS)],
+        "marker": MARKERS[position % len(MARKERS)],
+        "linestyle": DASHES[position % len(DASHES)],
+    }
+
+
+def styles(entrants: Sequence[str], everyone: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Each entrant's look: the same in every figure, while there are looks enough."""
+    order = list(everyone if len(everyone) <= len(MARKERS) else dict.fromkeys(entrants))
+    return {name: style(place) for place, name in enumerate(order) if name in entrants}
+
+
+def fit(text: str, characters: int, lines: int = 3) -> str:
+    wrapped = textwrap.wrap(
+        one_line(text), characters, max_lines=lines, placeholder="…", break_on_hyphens=False
+    )
+    return "\n".join(wrapped)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Panels of one size on pages of one width. `margin` is the room for labels at the left."""
+
+    width: float
+    panel_height: float = 1.65
+    margin: float = 0.5
+
+    def columns(self, panels: int) -> int:
+        most = max(1, int((self.width - self.margin) / PANEL_WIDTH))
+        return math.ceil(panels / math.ceil(panels / most))
+
+    def pages(self, name: str, items: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
+        """The items in page-sized parts, each with a file name."""
+        if not items:
+            return
+        size = self.columns(len(items)) * max(1, int((PAGE_HEIGHT - 0.4) / self.panel_height))
+        for page, start in enumerate(range(0, len(items), size), 1):
+            yield name if page == 1 else f"{name}-part{page}", items[start : start + size]
+
+    def draw(
+        self,
+        titles: Sequence[str],
+        x_label: str,
+        y_label: str = "",
+        legend: dict[str, dict[str, Any]] | None = None,
+    ) -> tuple[Figure, list[Axes]]:
+        """A figure with an empty panel for each title."""
+        across = self.columns(len(titles))
+        down = math.ceil(len(titles) / across)
+        width = self.width if across > 1 else min(self.width, max(COLUMN, self.margin + 2))
+        characters = int((width - self.margin) / across / (1.3 * CHARACTER))
+        titles = [fit(title, characters, lines=4) for title in titles]
+        height = down * (self.panel_height + 0.13 * max(t.count("\n") for t in titles)) + 0.25
+
+        labels = [fit(label, 40, lines=2) for label in legend or ()]
+        longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
+        entries_across = max(1, int(width / (longest * CHARACTER + 0.55)))
+        lines = max((label.count("\n") + 1 for label in labels), default=0)
+        height += 0.17 * lines * math.ceil(len(labels) / entries_across)
+
+        figure = Figure(figsize=(width, height), layout="constrained")
+        cells = figure.add_gridspec(down, across)
+        panels = [figure.add_subplot(cells[i]) for i in range(len(titles))]
+        for i, (axes, title) in enumerate(zip(panels, titles, strict=True)):
+            axes.set_title(title)
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            if i + across >= len(panels):
+                axes.set_xlabel(fit(x_label, int(1.15 * characters)))
+            if i % across == 0:
+                axes.set_ylabel(fit(y_label, 24, lines=2))
+        if legend:
+            handles = [Line2D([], [], **look) for look in legend.values()]
+            figure.legend(
+                handles, labels, loc="outside upper center", ncols=entries_across, columnspacing=1.2
+            )
+        return figure, panels
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """A few round numbers on a logarithmic axis, without mathtext. Call it after plotting."""
+    low, high = axis.get_view_interval()
+    ratio = high / low
+    axis.set_major_locator(
+        MaxNLocator(3, steps=[1, 2, 5, 10])
+        if ratio < 10
+        else LogLocator(subs=(1, 3) if ratio < 200 else (1,), numticks=8 if ratio < 200 else 4)
+    )
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

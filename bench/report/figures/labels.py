@@ -1,0 +1,123 @@
+"""Figures of single labels: F1 against frequency, and learned against true similarity."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from bench.report.figures.canvas import Grid, Plot, fit, plain_log_ticks, styles
+from bench.report.rows import Row, entrant_names, grouped
+from bench.store.files import safe_name
+from bench.store.records import Details
+
+FREQUENCY_GROUPS = 6
+LABELS_SHOWN = 20
+
+
+def frequency_trend(counts: np.ndarray, f1: np.ndarray) -> tuple[list[float], list[float]]:
+    """Mean count and mean F1 in groups of labels, rarest first. Equal counts stay together."""
+    edges = np.quantile(counts, np.linspace(0, 1, FREQUENCY_GROUPS + 1)[1:-1])
+    group = np.searchsorted(edges, counts)
+    members = [group == number for number in np.unique(group)]
+    return [counts[m].mean() for m in members], [f1[m].mean() for m in members]
+
+
+def label_f1(
+    details: dict[Row, dict[int, Details]], everyone: list[str], width: float
+) -> Iterator[Plot]:
+    points = {}
+    for row, seeds in details.items():
+        counts = np.mean([seed.label_counts for seed in seeds.values()], axis=0)
+        f1 = 100 * np.mean([seed.label_f1 for seed in seeds.values()], axis=0)
+        if counts.any():
+            points[row] = counts[counts > 0], f1[counts > 0]
+    grid = Grid(width)
+    for name, blocks in grid.pages("label-f1", list(grouped(points, lambda r: r.block).values())):
+        looks = styles(entrant_names(row for rows in blocks for row in rows), everyone)
+        titles = [rows[0].block_name for rows in blocks]
+        figure, panels = grid.draw(titles, "Training nodes", "Test F1 of a label (%)", looks)
+        for axes, rows in zip(panels, blocks, strict=True):
+            axes.set_xscale("log")
+            for row in rows:
+                look, faint = looks[row.entrant_name], 0.4 if len(rows) <= 4 else 0.15
+                axes.plot(*points[row], ".", color=look["color"], ms=3.5, mew=0, alpha=faint)
+                axes.plot(*frequency_trend(*points[row]), ms=3, zorder=3, **look)
+            counts = np.concatenate([points[row][0] for row in rows])
+            axes.set(xlim=(counts.min() / 1.3, counts.max() * 1.3), ylim=(-4, 104))
+            axes.set_yticks([0, 25, 50, 75, 100])
+            plain_log_ticks(axes.xaxis)
+        caption = (
+            "A faint dot is a label, averaged over seeds. Lines join the means of up to "
+            f"{FREQUENCY_GROUPS} groups of labels of like frequency. Labels never seen in "
+            "training are left out."
+        )
+        yield Plot(name, caption, figure)
+
+
+def similarity_matrices(details: Details) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The most frequent labels, with the cosines of their embeddings and of their node sets."""
+    counts = np.array(details.label_counts)[details.compared_labels]
+    kept = [i for i in np.argsort(-counts, kind="stable")[:LABELS_SHOWN] if counts[i]]
+    learned = np.array(details.label_similarity, dtype=float)[np.ix_(kept, kept)]
+    together = np.array(details.label_cooccurrence)[np.ix_(kept, kept)]
+    true = together / np.sqrt(np.outer(counts[kept], counts[kept]))
+    return [details.label_names[details.compared_labels[i]] for i in kept], learned, true
+
+
+def label_similarity(details: dict[Row, dict[int, Details]], width: float) -> Iterator[Plot]:
+    embedded = {
+        row: seed
+        for row, seeds in details.items()
+        if row.experiment.task == "multilabel"
+        and seeds[seed := min(seeds)].label_similarity
+        and seeds[seed].label_cooccurrence
+    }
+
+    def preference(row: Row) -> tuple[bool, float]:
+        validation = [record.scores.get("val", {}).get("micro_f1", 0) for record in row.records]
+        return row.model == "ml-gcn", float(np.mean(validation))
+
+    for dataset, rows in grouped(embedded, lambda row: row.dataset).items():
+        row = max(rows, key=preference)
+        labels, learned, true = similarity_matrices(details[row][embedded[row]])
+        if len(labels) < 2:
+            continue
+        caption = (
+            f"{row.name}, seed {embedded[row]}, the {len(labels)} most frequent labels. "
+            "Co-occurrence is the number of training nodes with both labels, over the geometric "
+            "mean of the two labels' counts."
+        )
+        pairs = [matrix[np.triu_indices(len(labels), 1)] for matrix in (learned, true)]
+        if len(labels) > 2 and all(np.ptp(values) > 0 for values in pairs):
+            caption += f" Over pairs of labels, Pearson's r is {np.corrcoef(pairs)[0, 1]:.2f}."
+        yield Plot(f"similarity-{safe_name(dataset)}", caption, _maps(labels, learned, true, width))
+
+
+def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float) -> Figure:
+    stacked = width < 5
+    size = (width, 2 * min(width, 2.9)) if stacked else (width, min(3.0, 0.45 * width))
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(*((2, 1) if stacked else (1, 2)))
+    diagonal = np.eye(len(labels), dtype=bool)
+    ticks = range(len(labels))
+    numbered = [f"{fit(label, 18, lines=1)} ({i + 1})" for i, label in enumerate(labels)]
+    maps = [("Embedding cosine", learned, "RdBu_r"), ("True co-occurrence", true, "Reds")]
+    for axes, (title, matrix, colours) in zip(panels, maps, strict=True):
+        top = float(np.abs(matrix[~diagonal]).max()) or 1.0
+        image = axes.imshow(
+            np.ma.masked_array(matrix, diagonal),
+            cmap=colormaps[colours].with_extremes(bad="#bbbbbb"),
+            vmin=-top if matrix is learned else 0,
+            vmax=top,
+            interpolation="none",
+            aspect="auto",
+        )
+        axes.set_title(title)
+        some = ticks[:: 1 if len(labels) <= 10 else 3]
+        axes.set_xticks(some, [str(i + 1) for i in some])
+        axes.set_yticks(*((ticks, numbered) if stacked or matrix is learned else ([], [])))
+        axes.tick_params(length=2)
+        axes.spines[:].set_visible(False)
+        figure.colorbar(image, ax=axes, pad=0.02)
+    return figure

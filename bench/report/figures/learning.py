@@ -1,0 +1,83 @@
+"""Learning curves, a panel for each loss term."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bench.report.figures.canvas import MARKERS, Grid, Plot, plain_log_ticks, styles
+from bench.report.rows import Row, entrant_names, grouped
+from bench.store.files import safe_name
+from bench.store.records import Curve, Details
+
+TERMS = {
+    "train/loss": "Training loss",
+    "train/loss_fit": "Cross-entropy term",
+    "train/loss_node": "Node–label term",
+    "train/loss_label": "Label–label term",
+    "val/loss": "Validation loss",
+    "val/micro_f1": "Validation micro-F1",
+}
+
+
+def mean_curve(curves: list[Curve]) -> tuple[list[int], list[float]]:
+    """The mean at the epochs that every seed reached. Later, it would follow the survivors."""
+    by_epoch = [dict(zip(curve.epochs, curve.values, strict=False)) for curve in curves]
+    epochs = sorted(set.intersection(*map(set, by_epoch))) if by_epoch else []
+    return epochs, np.mean([[seed[e] for e in epochs] for seed in by_epoch] or [[]], 0).tolist()
+
+
+def learning_curves(
+    details: dict[Row, dict[int, Details]], everyone: list[str], width: float
+) -> Iterator[Plot]:
+    curves = {
+        row: {
+            term: curve
+            for term in TERMS
+            if (curve := mean_curve([d.curves[term] for d in seeds.values() if term in d.curves]))[
+                0
+            ]
+        }
+        for row, seeds in details.items()
+    }
+    trained = [row for row in curves if curves[row]]
+    for dataset, siblings in grouped(trained, lambda row: row.dataset).items():
+        parts = [
+            rows[start : start + len(MARKERS)]
+            for rows in grouped(siblings, lambda row: row.block).values()
+            for start in range(0, len(rows), len(MARKERS))
+        ]
+        for number, rows in enumerate(parts, 1):
+            name = f"curves-{safe_name(dataset)}" + (f"-part{number}" if number > 1 else "")
+            yield _plot(name, {row: curves[row] for row in rows}, everyone, width)
+
+
+def _plot(
+    name: str,
+    curves: dict[Row, dict[str, tuple[list[int], list[float]]]],
+    everyone: list[str],
+    width: float,
+) -> Plot:
+    terms = [term for term in TERMS if any(term in found for found in curves.values())]
+    looks = styles(entrant_names(curves), everyone)
+    grid = Grid(width, panel_height=1.35, margin=0)
+    figure, panels = grid.draw([TERMS[term] for term in terms], "Epoch", legend=looks)
+    lengths = [max(epochs[-1] for epochs, _ in found.values()) for found in curves.values()]
+    logarithmic = max(lengths) > 4 * min(lengths)
+    for axes, term in zip(panels, terms, strict=True):
+        for place, (row, found) in enumerate(curves.items()):
+            if term in found:
+                epochs, values = found[term]
+                scale = 100 if term.endswith("_f1") else 1
+                # Staggered, so that the markers of coinciding curves all show.
+                step = max(1, len(epochs) // 3)
+                marks = (step * place // len(curves), step)
+                look = looks[row.entrant_name]
+                axes.plot(epochs, scale * np.array(values), markevery=marks, ms=3, **look)
+        if logarithmic:
+            axes.set_xscale("log")
+            plain_log_ticks(axes.xaxis)
+    caption = (
+        f"{next(iter(curves)).block_name}. Means over seeds, as far as every seed trained. "
+        "Skip-gram terms are shown before their weights λ, and micro-F1 in per cent."
+    )
+    return Plot(name, caption, figure)

@@ -1,0 +1,134 @@
+"""Figures of test scores: each seed, paired differences, and score against time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bench.report import names
+from bench.report.comparison import Comparison
+from bench.report.figures.canvas import (
+    CHARACTER,
+    COLOURS,
+    Grid,
+    Plot,
+    fit,
+    plain_log_ticks,
+    styles,
+)
+from bench.report.rows import Row, entrant_names, grouped
+from bench.report.significance import ALPHA
+from bench.store.files import safe_name
+
+_VERDICT_LOOKS: dict[str, dict[str, Any]] = {
+    "better": {"color": COLOURS[0], "marker": ">", "markersize": 5},
+    "worse": {"color": COLOURS[3], "marker": "<", "markersize": 5},
+    "not significant": {"color": "#555555", "marker": "o", "markerfacecolor": "white"},
+    "not tested": {"color": "#555555", "marker": "x", "linestyle": "none"},
+}
+
+
+def score_label(metric: str) -> str:
+    warning = ", uses test labels" if names.uses_true_labels(metric) else ""
+    return f"{names.metric_name(metric)} (%{warning})"
+
+
+def _blocks(rows: Sequence[Row]) -> list[list[Row]]:
+    return list(grouped(rows, lambda row: row.block).values())
+
+
+def _entrant_grid(entrants: list[str], width: float) -> tuple[Grid, list[str]]:
+    """A grid whose panels have a line for each entrant, and those lines' labels."""
+    labels = [fit(name, 24 if width < 5 else 36) for name in entrants]
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    line_height = 0.02 + 0.11 * max(label.count("\n") + 1 for label in labels)
+    height = max(1.0, 0.5 + line_height * len(labels))
+    return Grid(width, height, margin=0.1 + longest * 0.9 * CHARACTER), labels
+
+
+def _name_lines(axes: Axes, labels: list[str]) -> None:
+    first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
+    axes.set_yticks(range(len(labels)), labels if first else [""] * len(labels))
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y")
+
+
+def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
+    summaries = comparison.summaries[metric]
+    if not (entrants := entrant_names(summaries)):
+        return
+    looks = styles(entrants, entrant_names(comparison.rows))
+    grid, labels = _entrant_grid(entrants, width)
+    for name, blocks in grid.pages(f"seeds-{safe_name(metric)}", _blocks(list(summaries))):
+        figure, panels = grid.draw([rows[0].block_name for rows in blocks], score_label(metric))
+        for axes, rows in zip(panels, blocks, strict=True):
+            for row in rows:
+                line, scores = entrants.index(row.entrant_name), list(row.values(metric).values())
+                spread = (np.arange(len(scores)) - (len(scores) - 1) / 2) * 0.5 / len(scores)
+                colour = looks[row.entrant_name]["color"]
+                axes.plot(scores, line + spread, "o", color=colour, ms=2.8, mew=0, alpha=0.75)
+                axes.plot([summaries[row].mean] * 2, [line - 0.38, line + 0.38], color="black")
+            _name_lines(axes, labels)
+        caption = "A dot is one seed's test score and a bar is their mean."
+        yield Plot(name, f"{names.metric_name(metric)}. {caption}", figure)
+
+
+def paired_differences(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
+    contrasts = comparison.contrasts.get(metric, {})
+    contrasts = {row: c for row, c in contrasts.items() if c.test.difference is not None}
+    if not (entrants := entrant_names(contrasts)):
+        return
+    baseline = names.model_name(comparison.baseline or "")
+    verdicts = {r: "not tested" if c.test.obstacle else c.verdict for r, c in contrasts.items()}
+    legend = {kind: look for kind, look in _VERDICT_LOOKS.items() if kind in verdicts.values()}
+    grid, labels = _entrant_grid(entrants, width)
+    x_label = f"{score_label(metric)} minus {baseline}'s"
+    for name, blocks in grid.pages(f"differences-{safe_name(metric)}", _blocks(list(contrasts))):
+        figure, panels = grid.draw([rows[0].block_name for rows in blocks], x_label, legend=legend)
+        for axes, rows in zip(panels, blocks, strict=True):
+            axes.axvline(0, color="black", linewidth=0.6)
+            for row in rows:
+                line, test = entrants.index(row.entrant_name), contrasts[row].test
+                look = _VERDICT_LOOKS[verdicts[row]]
+                if test.interval:
+                    axes.plot(test.interval, [line, line], color=look["color"])
+                axes.plot([test.difference or 0.0], [line], **look)
+            axes.update_datalim([(-0.1, 0), (0.1, 0)])
+            axes.margins(x=0.08)
+            _name_lines(axes, labels)
+        caption = (
+            f"{names.metric_name(metric)}. The mean difference from {baseline} on the same seeds, "
+            f"in points, with its 95% interval. Triangles have p < {ALPHA} after Holm's "
+            "correction; the intervals are not corrected."
+        )
+        yield Plot(name, caption, figure)
+
+
+def time_against_score(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
+    summaries = comparison.summaries[metric]
+    seconds = {row: np.mean(list(row.values(names.SECONDS).values())) for row in summaries}
+    timed = [row for row in summaries if seconds[row] > 0]
+    grid = Grid(width)
+    for name, blocks in grid.pages(f"time-{safe_name(metric)}", _blocks(timed)):
+        shown = [row for rows in blocks for row in rows]
+        looks = styles(entrant_names(shown), entrant_names(comparison.rows))
+        looks = {entrant: look | {"linestyle": "none"} for entrant, look in looks.items()}
+        titles = [rows[0].block_name for rows in blocks]
+        figure, panels = grid.draw(titles, "Seconds a seed", score_label(metric), looks)
+        for axes, rows in zip(panels, blocks, strict=True):
+            axes.set_xscale("log")
+            for row in rows:
+                look, centre, sd = looks[row.entrant_name], summaries[row].mean, summaries[row].sd
+                if sd:
+                    ends = [centre - sd, centre + sd]
+                    axes.plot([seconds[row]] * 2, ends, color=look["color"], linewidth=0.7)
+                axes.plot([seconds[row]], [centre], **look)
+            times = [float(seconds[row]) for row in rows]
+            axes.set_xlim(min(times) / 1.4, max(times) * 1.4)
+            plain_log_ticks(axes.xaxis)
+        caption = f"{names.metric_name(metric)}, mean ± sd, against time on a logarithmic axis."
+        if len({(r.device_name, r.threads) for row in shown for r in row.records}) > 1:
+            caption += " Devices or thread counts differ between trials, so compare with care."
+        yield Plot(name, caption, figure)

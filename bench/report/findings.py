@@ -1,0 +1,87 @@
+"""The sentences that open a report, computed from the tests."""
+
+from collections.abc import Iterator
+
+from bench.report import names
+from bench.report.comparison import Comparison
+from bench.report.contrasts import Contrast
+from bench.report.panels import signed
+from bench.report.rows import Row, grouped
+from bench.report.significance import ALPHA
+
+MOST_NAMED = 4
+
+
+def findings(comparison: Comparison, metric: str) -> list[str]:
+    """Which differences from the baseline are significant on `metric`."""
+    contrasts = comparison.contrasts.get(metric, {})
+    baseline, score = names.model_name(comparison.baseline or ""), names.metric_name(metric)
+    if comparison.baseline is None:
+        return ["No trial has finished, so there is nothing to compare."]
+    if not contrasts:
+        return [f"No other model has a {score} score to compare with {baseline}."]
+    tested = {row: contrast for row, contrast in contrasts.items() if not contrast.test.obstacle}
+    significant = sum(bool(contrast.mark) for contrast in tested.values())
+    if tested:
+        sentences = [
+            f"On {score}, {significant or 'none'} of {names.counted(len(tested), 'difference')} "
+            f"from {baseline} {'are' if significant > 1 else 'is'} significant "
+            f"(paired t-test, Holm's correction, p < {ALPHA})."
+        ]
+    else:
+        sentences = [f"On {score}, no difference from {baseline} could be tested."]
+    if names.uses_true_labels(metric):
+        sentences.append("† This metric uses test labels, and is no fair estimate of performance.")
+    if significant:
+        sentences += _by_model(tested, baseline)
+    untested = [row for row in contrasts if row not in tested]
+    for obstacle, rows in grouped(untested, lambda row: contrasts[row].verdict).items():
+        which = names.counted(len(rows), "comparison")
+        if len(rows) <= MOST_NAMED:
+            which = names.listed(row.name for row in rows)
+        sentences.append(f"Not tested ({obstacle}): {which}.")
+    ranking = comparison.rankings[metric]
+    if ranking.mean_ranks:
+        best = min(ranking.mean_ranks.values())
+        leaders = [name for name, rank in ranking.mean_ranks.items() if rank == best]
+        sentences.append(
+            f"{names.listed(leaders)} {'share' if len(leaders) > 1 else 'has'} the best mean rank "
+            f"across {len(ranking.datasets)} datasets ({best:.2f} of {len(ranking.mean_ranks)}); "
+            "ranks are not tested."
+        )
+    return sentences
+
+
+def _by_model(tested: dict[Row, Contrast], baseline: str) -> Iterator[str]:
+    undecided = []
+    in_order = sorted(tested, key=lambda row: names.model_order(row.model))
+    for model, rows in grouped(in_order, lambda row: row.model).items():
+        verdicts = grouped(rows, lambda row: tested[row].verdict)
+        parts = [
+            (verdict, _places(verdicts[verdict], len(rows), tested))
+            for verdict in ("better", "worse")
+            if verdict in verdicts
+        ]
+        if not parts:
+            undecided.append(names.model_name(model))
+            continue
+        claim = f"{parts[0][0]} than {baseline} {parts[0][1]}"
+        claim += "".join(f", and {verdict} {places}" for verdict, places in parts[1:])
+        if rest := len(verdicts.get("not significant", [])):
+            claim += f"; {names.counted(rest, 'other difference')} "
+            claim += f"{'are' if rest > 1 else 'is'} not significant"
+        yield f"{names.model_name(model)} is {claim}."
+    if undecided:
+        yield f"No difference is significant for {names.listed(undecided)}."
+
+
+def _places(rows: list[Row], total: int, tested: dict[Row, Contrast]) -> str:
+    gaps = [tested[row].test.difference or 0.0 for row in rows]
+    if len(rows) > MOST_NAMED:
+        span = f"{signed(min(gaps))} to {signed(max(gaps))} points"
+        return f"in {len(rows)} of {total} comparisons ({span})"
+    return "on " + names.listed(
+        f"{names.dataset_name(row.dataset)}{row.label and ' with '}{row.label} "
+        f"({signed(gap)} points)"
+        for row, gap in zip(rows, gaps, strict=True)
+    )
