@@ -61,7 +61,9 @@ def csv_text(text: str) -> str:
 def markdown_text(text: str) -> str:
     """`text` for a Markdown cell, paragraph or list item."""
     text = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text).strip())
-    text = re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))", r"\1\\\2", text)
+    # At the start, these would open a list or draw a rule.
+    text = re.sub(r"^[-+](?!\d)", r"\\\g<0>", text)
+    text = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
@@ -78,7 +80,7 @@ def latex_text(text: str) -> str:
 def _latex_character(character: str) -> str:
     if character in _LATEX or character.isascii():
         return _LATEX.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and all(accent in _ACCENTS for accent in accents):
         for accent in accents:
             letter = f"\\{_ACCENTS[accent]}{{{letter}}}"

@@ -79,7 +79,10 @@ def _places(rows: list[Row], total: int, tested: dict[Row, Contrast]) -> str:
     gaps = [tested[row].test.difference or 0.0 for row in rows]
     if len(rows) > MOST_NAMED:
         span = f"{signed(min(gaps))} to {signed(max(gaps))} points"
-        return f"in {len(rows)} of {total} comparisons ({span})"
+        if any(row.label for row in rows):
+            return f"in {len(rows)} of {total} comparisons ({span})"
+        datasets = names.listed(row.block_name for row in rows)
+        return f"on {f'all {total} datasets tested' if len(rows) == total else datasets} ({span})"
     return "on " + names.listed(
         f"{names.dataset_name(row.dataset)}{row.label and ' with '}{row.label} "
         f"({signed(gap)} points)"

@@ -120,7 +120,8 @@ def _rounded(value: float | None, precision: str = "z.4f") -> float | None:
 def _as_csv(columns: list[str], lines: Iterable[dict[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    for values in (columns, *([line.get(column) for column in columns] for line in lines)):
+    cells: list[list[Any]] = [[line.get(column) for column in columns] for line in lines]
+    for values in [columns, *cells]:
         # Python 3.11 does not quote a lone carriage return, which would then end the line.
         writer.writerow(
             [csv_text(v.replace("\r", " ")) if isinstance(v, str) else v for v in values]

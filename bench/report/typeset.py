@@ -155,7 +155,9 @@ def as_latex(table: Table) -> str:
         room -= height
 
     for panel in table.panels:
-        for part, widths in _fitted(panel, LATEX_COLUMNS):
+        # Letters are wider than the digits and spaces that LATEX_COLUMNS reckons with.
+        letters = sum(max(len(line[i].text) for line in panel.body) for i in range(panel.labels))
+        for part, widths in _fitted(panel, LATEX_COLUMNS - min(8, letters // 6)):
             for lines, height in _latex_grids(part, widths, room):
                 place(lines, height)
     for note in table.notes:
@@ -180,8 +182,9 @@ def _latex_grids(panel: Panel, widths: list[int], room: int) -> Iterator[tuple[l
             stack[:] = map(latex_text, stack)
             if cell.best:
                 stack[0] = rf"\textbf{{\boldmath {stack[0]}}}"
-            if cell.tail:
-                stack[0] += latex_text(cell.tail)
+            tail = latex_text(cell.tail)
+            # A lone arrow hangs in the gap between columns, and so the digits stay aligned.
+            stack[0] += rf"\rlap{{{tail}}}" if len(cell.tail) == 1 else tail
         lines = [" & ".join(pieces) + r" \\" for pieces in zip_longest(*stacks, fillvalue="")]
         return lines, len(lines)
 

@@ -107,6 +107,8 @@ def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterat
         for name, sweeps in grid.pages(file_name, list(find_sweeps(list(summaries), key))):
             models = [m for s in sweeps for m in (*s.lines, *(row.model for row in s.levels))]
             looks = styles([names.model_name(model) for model in models], everyone)
+            for model in set(models) - {model for sweep in sweeps for model in sweep.lines}:
+                looks[names.model_name(model)]["marker"] = "none"
             companions = [companion for sweep in sweeps for companion in sweep.companions]
             x_label = f"{key} (with {names.listed(companions)})" if companions else key
             titles = [sweep.title for sweep in sweeps]

@@ -152,8 +152,8 @@ class Grid:
         panels = [figure.add_subplot(cells[i]) for i in range(len(titles))]
         for i, (axes, title) in enumerate(zip(panels, titles, strict=True)):
             axes.set_title(title)
-            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
             if i + across >= len(panels):
                 axes.set_xlabel(fit(x_label, int(1.15 * characters)))
             if i % across == 0:
@@ -170,10 +170,11 @@ def plain_log_ticks(axis: Axis) -> None:
     """A few round numbers on a logarithmic axis, without mathtext. Call it after plotting."""
     low, high = axis.get_view_interval()
     ratio = high / low
-    axis.set_major_locator(
-        MaxNLocator(3, steps=[1, 2, 5, 10])
-        if ratio < 10
-        else LogLocator(subs=(1, 3) if ratio < 200 else (1,), numticks=8 if ratio < 200 else 4)
-    )
+    if ratio < 6:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    elif ratio < 200:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 30 else (1, 3), numticks=9))
+    else:
+        axis.set_major_locator(LogLocator(numticks=4))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

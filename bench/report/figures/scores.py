@@ -15,6 +15,7 @@ from bench.report.figures.canvas import (
     Plot,
     fit,
     plain_log_ticks,
+    style,
     styles,
 )
 from bench.report.rows import Row, entrant_names, grouped
@@ -22,8 +23,8 @@ from bench.report.significance import ALPHA
 from bench.store.files import safe_name
 
 _VERDICT_LOOKS: dict[str, dict[str, Any]] = {
-    "better": {"color": COLOURS[0], "marker": ">", "markersize": 5},
-    "worse": {"color": COLOURS[3], "marker": "<", "markersize": 5},
+    "better": {"color": COLOURS[0], "marker": "^", "markersize": 5},
+    "worse": {"color": COLOURS[3], "marker": "v", "markersize": 5},
     "not significant": {"color": "#555555", "marker": "o", "markerfacecolor": "white"},
     "not tested": {"color": "#555555", "marker": "x", "linestyle": "none"},
 }
@@ -59,7 +60,6 @@ def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[P
     summaries = comparison.summaries[metric]
     if not (entrants := entrant_names(summaries)):
         return
-    looks = styles(entrants, entrant_names(comparison.rows))
     grid, labels = _entrant_grid(entrants, width)
     for name, blocks in grid.pages(f"seeds-{safe_name(metric)}", _blocks(list(summaries))):
         figure, panels = grid.draw([rows[0].block_name for rows in blocks], score_label(metric))
@@ -67,7 +67,7 @@ def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[P
             for row in rows:
                 line, scores = entrants.index(row.entrant_name), list(row.values(metric).values())
                 spread = (np.arange(len(scores)) - (len(scores) - 1) / 2) * 0.5 / len(scores)
-                colour = looks[row.entrant_name]["color"]
+                colour = style(comparison.models.index(row.model))["color"]
                 axes.plot(scores, line + spread, "o", color=colour, ms=2.8, mew=0, alpha=0.75)
                 axes.plot([summaries[row].mean] * 2, [line - 0.38, line + 0.38], color="black")
             _name_lines(axes, labels)

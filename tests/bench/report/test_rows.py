@@ -1,0 +1,73 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.report.rows import make_rows
+from tests.bench.report.factory import experiment, record
+
+
+def rows_of(*experiments):
+    return make_rows(record(each, 0, 0.5) for each in experiments)
+
+
+def labels(*experiments):
+    return [row.label for row in rows_of(*experiments)]
+
+
+def test_known_names_come_first_in_their_order():
+    datasets = ["zeta", "facebook:1684", "Alpha", "yeast", "facebook:348", "cora"]
+    assert [row.block_name for row in rows_of(*map(experiment, datasets))] == [
+        *("Cora", "Yeast", "Facebook 348", "Facebook 1684", "Alpha", "zeta")
+    ]
+    models = [experiment(model=model) for model in ("a", "mlp", "ml-gcn", "partly-ml-gcn", "gcn")]
+    assert [row.entrant_name for row in rows_of(*models)] == [
+        *("GCN", "Partly ML-GCN", "ML-GCN", "MLP", "a")
+    ]
+
+
+def test_a_grid_is_labelled_by_what_differs_in_numeric_order():
+    grid = [experiment(changes={"model.layers": layers}) for layers in (10, 2, 1)]
+    other = experiment(model="mlp", changes={"model.hidden": 64})
+    assert labels(*grid, other) == ["layers=1", "layers=2", "layers=10", ""]
+
+
+def test_another_split_is_labelled_even_between_models():
+    rows = rows_of(experiment(), experiment(model="mlp", changes={"split.train": 0.1}))
+    assert [row.label for row in rows] == ["split.train=0.1", "split.train=0.6"]
+    assert rows[0].block != rows[1].block
+
+
+def test_changed_data_and_changed_code_are_told_apart():
+    assert labels(experiment(fingerprint="a" * 16), experiment(fingerprint="b" * 16)) == [
+        *("fingerprint=aaaaaaaa", "fingerprint=bbbbbbbb")
+    ]
+    assert labels(experiment(), experiment(revision="2")) == ["revision=1", "revision=2"]
+    assert labels(experiment(key="a"), experiment(key="b")) == ["experiment=a", "experiment=b"]
+
+
+def test_a_setting_that_older_records_lack():
+    def newer(residual, layers):
+        return experiment(changes={"model.residual": residual, "model.layers": layers})
+
+    assert labels(experiment(), newer(False, 3)) == ["layers=2", "layers=3"]
+    assert labels(experiment(), newer(True, 3)) == ["layers=2", "layers=3, residual=true"]
+    assert labels(experiment(), newer(False, 2)) == ["", "residual=false"]
+
+
+def test_one_key_stored_by_two_releases_is_one_row():
+    old, new = experiment(key="k"), experiment(key="k", changes={"model.residual": False})
+    [row] = make_rows([record(old, 0, 0.5), record(new, 1, 0.7)])
+    assert row.values("micro_f1") == {0: 50, 1: 70}
+
+
+CHANGES = st.dictionaries(
+    st.sampled_from(["model.layers", "model.new", "split.train", "split.test", "data.features"]),
+    st.sampled_from([1, 2, 0.5, None]),
+    max_size=3,
+)
+
+
+@given(st.lists(st.tuples(CHANGES, st.sampled_from("ab"), st.sampled_from("12")), max_size=6))
+def test_every_key_has_its_own_row_and_label(variants):
+    made = [experiment(changes=c, fingerprint=f, revision=r) for c, f, r in variants]
+    assert len(set(labels(*made))) == len({each.key for each in made})
+    assert labels(*made) == labels(*reversed(made))
