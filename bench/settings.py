@@ -20,7 +20,7 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_booleans_as_numbers(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and annotation is not bool:
+        if isinstance(value, bool) and annotation not in (bool, Any):
             raise ValueError("true and false are not valid here")
         return value
 
@@ -39,6 +39,8 @@ class Settings(BaseModel):
             if not fault["loc"]:
                 raise BenchError(f"Bad {section} settings: {reason}.") from None
             key = f"{section}.{fault['loc'][0]}"
+            if fault["type"] == "missing":
+                raise BenchError(f"{key} has no default. Add --set {key}=VALUE.") from None
             raise BenchError(f"Bad setting {key}={fault['input']!r}: {reason}.") from None
 
     def changed(self) -> dict[str, Any]:

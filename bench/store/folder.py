@@ -106,6 +106,12 @@ class ResultsFolder:
     def weights_path(self, experiment: Experiment, seed: int) -> Path:
         return self._trial_path("weights", experiment, seed, ".pt")
 
+    def check_writable(self) -> None:
+        """Find a full or read-only disk before any training."""
+        probe = self.path / "records" / ".writable"
+        replace_file(probe, b"\n")
+        probe.unlink(missing_ok=True)
+
     def add(self, trial: Trial) -> bool:
         """Store a trial unless its record exists. The record comes last: it marks it done."""
         place = trial.record.experiment, trial.record.seed

@@ -1,0 +1,21 @@
+"""`list`."""
+
+
+def list_names() -> None:
+    """Name the datasets, the models with their settings, and the shipped configs."""
+    from bench.datamodules.catalog import DATASETS
+    from bench.models.catalog import MODELS
+    from bench.plan.config import shipped_configs
+
+    print(f"Datasets\n  all: {', '.join(DATASETS)}")
+    print("  also: synthetic, facebook:EGO, a PATH or MODULE:CALLABLE")
+    print("\nModels")
+    for name, spec in MODELS.items():
+        print(f"  {name:<19}{spec.summary}")
+        if settings := ", ".join(spec.settings.model_fields):
+            print(f"  {'':<19}  model.*: {settings}")
+    print("  also: MODULE:CALLABLE, ml-gcn+MODEL, partly-ml-gcn+MODEL")
+    print("\nConfigs")
+    for name, path in shipped_configs().items():
+        first_line = path.read_text(encoding="utf-8").partition("\n")[0]
+        print(f"  {name:<19}{first_line.removeprefix('# ')}")

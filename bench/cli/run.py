@@ -1,0 +1,78 @@
+"""`run`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from bench.cli import options
+
+if TYPE_CHECKING:
+    from bench.results import Results
+
+
+def run(
+    datasets: options.Datasets = None,
+    models: options.Models = None,
+    seeds: Annotated[
+        int | None, Option(min=1, metavar="N", help="Seeds 0 to N-1.", show_default="10")
+    ] = None,
+    config: options.ConfigName = "default",
+    overrides: options.Overrides = None,
+    results: options.Results = None,
+    strict: Annotated[bool, Option("--strict", help="Fail if a dataset is missing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan; train nothing.")] = False,
+    save_weights: Annotated[bool, Option("--save-weights", help="Keep them for predict.")] = False,
+    data_dir: options.DataDir = None,
+    devices: options.Devices = None,
+    workers: options.Workers = None,
+    threads: options.Threads = 1,
+    memory: options.Memory = None,
+    time_limit: options.TimeLimit = None,
+    pack_size: Annotated[
+        int | None, Option(min=1, metavar="N", help="Seeds trained together.", show_default="auto")
+    ] = None,
+    executor: options.Executor = "local",
+    ray_address: options.RayAddress = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Run one part of N.")] = None,
+) -> None:
+    """Train the seeds that have no record yet, and print the table."""
+    from bench import runner
+
+    try:
+        outcome = runner.run(
+            datasets,
+            models,
+            seeds=seeds,
+            config=config,
+            overrides=overrides,
+            results=results,
+            strict=strict,
+            dry_run=dry_run,
+            save_weights=save_weights,
+            data_dir=data_dir,
+            shard=shard,
+            pack_size=pack_size,
+            devices=devices,
+            workers=workers,
+            threads=threads,
+            memory=memory,
+            time_limit=time_limit,
+            executor=executor,
+            ray_address=ray_address,
+        )
+    except runner.DatasetsMissing as error:
+        if not dry_run:
+            _show(error.results)
+        raise
+    if not dry_run:
+        _show(outcome)
+        raise Exit(1 if outcome.failures else 0)
+
+
+def _show(results: "Results") -> None:
+    """The whole folder's table, as `table` prints it."""
+    from bench.report.tables import print_table
+    from bench.store.folder import ResultsFolder
+
+    if results.records or results.failures:
+        print_table(ResultsFolder(results.folder).read())

@@ -1,0 +1,68 @@
+"""What runs inside a worker, on this machine or another."""
+
+import ctypes
+import gc
+import os
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from bench.errors import BenchError
+from bench.execute.protocol import Crash, Outcome, Progress
+from bench.plan.config import Config
+from bench.plan.estimates import estimate
+from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
+from bench.plan.packs import Pack
+from bench.plugins import describe_error
+from bench.training.fit import quiet_lightning
+from bench.training.trials import train_pack
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def prepare(device: str, threads: int) -> None:
+    """Set up a process that does nothing but train."""
+    quiet_lightning()
+    torch.set_num_threads(threads)
+    threadpool_limits(threads)
+    with suppress(OSError, AttributeError, TypeError):  # glibc only
+        # Keep freed tensors' pages: faulting them in again at every step costs up to a third.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
+    if device != "cpu":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    _warm_up(device)
+    gc.collect()
+    gc.freeze()  # the libraries' objects need not be walked by every collection
+
+
+def _warm_up(device: str) -> None:
+    """Libraries import parts of themselves on first use, which is no part of a seed's time."""
+    config = Config("warm-up")
+    tiny = {"synthetic": {"nodes": 50, "edges": 100}, "train": {"epochs": 1}}
+    chosen = choose_datasets("synthetic", config), choose_models("gcn", config)
+    (job,) = make_plan(config, *chosen, tiny, Graphs()).jobs
+    train_pack(Pack(job, (0,), estimate(job)), torch.device(device))
+
+
+def train(pack: Pack, device: str, report: Callable[[Progress], None]) -> list[Outcome] | Crash:
+    try:
+        pack.job.spec.check_unchanged()
+        return train_pack(pack, torch.device(device), lambda *points: report(Progress(*points)))
+    except Exception as error:
+        refused = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
+        return Crash(
+            str(error) if isinstance(error, BenchError) else describe_error(error),
+            traceback.format_exc(),
+            out_of_memory=refused or isinstance(error, MemoryError | torch.OutOfMemoryError),
+        )
+    finally:
+        gc.collect()  # a Trainer is a cycle, and holds the pack's tensors
+        if device != "cpu":
+            with suppress(RuntimeError):
+                torch.cuda.empty_cache()

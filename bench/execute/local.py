@@ -1,0 +1,83 @@
+"""A worker process on this machine, spoken to through its standard input and output.
+
+It is a fresh interpreter that, unlike `multiprocessing`'s, never imports the caller's script.
+"""
+
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import cloudpickle
+
+from bench.datamodules.graph import Graph
+from bench.execute.protocol import Crash, Outcome, Progress, WorkerLost
+from bench.plan.packs import Pack
+
+_START = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from bench.execute.serve import serve; serve(*sys.argv[2:])"
+)
+
+
+class LocalWorker:
+    def __init__(self, device: str, threads: int) -> None:
+        limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "OPENBLAS")}
+        path = json.dumps([str(entry) for entry in sys.path])
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, path, device, str(threads), str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | limits,
+            start_new_session=True,  # Ctrl-C reaches the runner alone, which then ends its workers
+        )
+        self._graph: Graph | None = None
+
+    def wait_until_ready(self) -> None:
+        self._receive()
+
+    def train(self, pack: Pack, report: Callable[[Progress], None]) -> list[Outcome] | Crash:
+        assert self._process.stdin is not None
+        graph = pack.job.graph
+        without_graph = replace(pack, job=replace(pack.job, graph=None))  # type: ignore[arg-type]
+        request = cloudpickle.dumps(without_graph), None if graph is self._graph else graph
+        try:
+            pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+        except (OSError, ValueError):
+            raise self._lost() from None
+        self._graph = graph
+        while isinstance(answer := self._receive(), Progress):
+            report(answer)
+        return answer
+
+    def _receive(self) -> Any:
+        assert self._process.stdout is not None
+        try:
+            return pickle.load(self._process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise self._lost() from None
+
+    def _lost(self) -> WorkerLost:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=2)
+        self.kill()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                pipe.close()
+        status = self._process.returncode
+        cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+        return WorkerLost(f"The worker died ({cause}).")
+
+    def kill(self) -> None:
+        if hasattr(os, "killpg") and self._process.returncode is None:
+            with suppress(OSError):  # with whatever a user's model has started
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+        self._process.wait()

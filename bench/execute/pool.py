@@ -1,0 +1,157 @@
+"""Workers that take packs from one queue, and what happens when a pack goes wrong."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+from bench.execute.devices import Hardware
+from bench.execute.local import LocalWorker
+from bench.execute.protocol import Crash, Outcome, Progress, Worker, WorkerLost
+from bench.plan.packs import Pack
+from bench.store.records import Failure
+
+log = logging.getLogger(__name__)
+Event = tuple[Pack, Progress | list[Outcome]]
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    pack: Pack
+    is_retry: bool = False
+
+
+class _Slot:
+    """A place for one worker. A thread does its blocking calls; only the pool decides."""
+
+    def __init__(self, device: str, start: Callable[[], Worker], inbox: "queue.Queue[Any]") -> None:
+        self.device, self._start, self._inbox = device, start, inbox
+        self.worker: Worker | None = None
+        self.attempt: _Attempt | None = None
+        self.training_since: float | None = None
+        self.timed_out = False
+
+    def begin(self, attempt: _Attempt) -> None:
+        self.attempt, self.training_since, self.timed_out = attempt, None, False
+        fresh = self.worker is None
+        self.worker = self.worker or self._start()
+        threading.Thread(target=self._work, args=(self.worker, attempt, fresh), daemon=True).start()
+
+    def _work(self, worker: Worker, attempt: _Attempt, fresh: bool) -> None:
+        answer: Any
+        try:
+            if fresh:
+                worker.wait_until_ready()
+            self.training_since = time.monotonic()
+            answer = worker.train(attempt.pack, lambda progress: self._inbox.put((self, progress)))
+        except Exception as error:
+            answer = error
+        self.training_since = None
+        self._inbox.put((self, answer))
+
+    def discard_worker(self) -> None:
+        if self.worker:
+            self.worker.kill()
+        self.worker = None
+
+
+class Pool:
+    """Persistent workers, started when first needed and ended with the `with` block.
+
+    Args:
+        time_limit: seconds that one pack may take.
+        start_worker: makes a worker for a device and a number of threads.
+    """
+
+    def __init__(
+        self,
+        hardware: Hardware,
+        time_limit: float | None = None,
+        start_worker: Callable[[str, int], Worker] = LocalWorker,
+    ) -> None:
+        self.hardware, self.time_limit = hardware, time_limit
+        self._inbox: queue.Queue[tuple[_Slot, Any]] = queue.Queue()
+        self._slots = [
+            _Slot(device, partial(start_worker, device, hardware.threads), self._inbox)
+            for device in hardware.devices
+        ]
+        self._waiting: list[_Attempt] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for slot in self._slots:
+            slot.discard_worker()
+
+    def submit(self, packs: Iterable[Pack]) -> None:
+        """Queue packs, in order. It may be called while `events` is being read."""
+        self._waiting += map(_Attempt, packs)
+
+    def events(self) -> Iterator[Event]:
+        """Progress and outcomes until nothing is left. Every seed gets exactly one outcome."""
+        while self._waiting or any(slot.attempt for slot in self._slots):
+            self._dispatch()
+            self._enforce_time_limit()
+            try:
+                slot, answer = self._inbox.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            assert slot.attempt is not None
+            attempt = slot.attempt
+            if not isinstance(answer, Progress):
+                slot.attempt = None
+                answer = self._settle(slot, attempt, answer)
+                self._dispatch()  # the worker goes on while the outcomes are stored
+            if answer:
+                yield attempt.pack, answer
+
+    def _dispatch(self) -> None:
+        for slot in (slot for slot in self._slots if slot.attempt is None):
+            beside = [s.attempt.pack for s in self._slots if s.attempt and s.device == slot.device]
+            room = self.hardware.memory - sum(pack.memory for pack in beside)
+            for place, attempt in enumerate(self._waiting):
+                if not beside or attempt.pack.memory <= room:
+                    slot.begin(self._waiting.pop(place))
+                    break
+
+    def _enforce_time_limit(self) -> None:
+        for slot in self._slots:
+            since = slot.training_since
+            if self.time_limit and since and time.monotonic() - since > self.time_limit:
+                slot.timed_out = True
+                slot.discard_worker()
+
+    def _settle(self, slot: _Slot, attempt: _Attempt, answer: Any) -> list[Outcome]:
+        """The outcomes of an attempt; none if it goes back into the queue."""
+        if isinstance(answer, list):
+            return answer
+        pack = attempt.pack
+        lost = isinstance(answer, WorkerLost)
+        if slot.timed_out:
+            answer = Crash(f"It ran past the time limit of {self.time_limit:g} s (--time-limit).")
+        elif isinstance(answer, Exception):
+            answer = Crash(str(answer) or type(answer).__name__)
+        if lost or slot.device != "cpu":  # a CUDA error can poison its process
+            slot.discard_worker()
+
+        if answer.out_of_memory and len(pack.seeds) > 1:
+            remedy, retries = "Halving the pack", [replace(attempt, pack=p) for p in pack.split(2)]
+        elif lost and not attempt.is_retry:
+            remedy, retries = "Trying once more", [_Attempt(pack, is_retry=True)]
+        elif len(pack.seeds) > 1:
+            alone = pack.split(len(pack.seeds))
+            remedy, retries = "Trying each seed alone", [_Attempt(p, is_retry=True) for p in alone]
+        else:
+            reason = answer.reason
+            if answer.out_of_memory:
+                reason = f"Out of memory; lower model.hidden or --workers. {reason}"
+            place: dict[str, Any] = {"experiment": pack.job.experiment, "seed": pack.seeds[0]}
+            return [Failure(**place, reason=reason, traceback=answer.traceback)]
+        log.warning("%s: %s %s.", pack, answer.reason, remedy)
+        self._waiting[:0] = retries
+        return []

@@ -1,0 +1,44 @@
+"""What a pool and its workers say to each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from bench.plan.packs import Pack
+from bench.store.folder import Trial
+from bench.store.records import Curve, Failure
+
+Outcome = Trial | Failure
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The epoch that a pack has reached, and each seed's curve points since its last report."""
+
+    epoch: int
+    curves: dict[int, dict[str, Curve]]
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A pack raised an exception."""
+
+    reason: str
+    traceback: str = ""
+    out_of_memory: bool = False
+
+
+class WorkerLost(Exception):
+    """A worker died, or was killed."""
+
+
+class Worker(Protocol):
+    """Trains one pack at a time. `kill` comes from another thread than the other calls."""
+
+    def wait_until_ready(self) -> None:
+        """Return once the libraries are loaded, which no time limit counts."""
+
+    def train(self, pack: Pack, report: Callable[[Progress], None]) -> list[Outcome] | Crash: ...
+
+    def kill(self) -> None:
+        """End the worker, so that a waiting call raises `WorkerLost`."""

@@ -1,0 +1,139 @@
+"""YAML configs: what to run, and layers of settings for datasets and models."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bench.errors import BenchError, unknown_name
+from bench.plan.overrides import Changes, Loader, parse_overrides, split_names
+from bench.plugins import is_plugin
+
+SECTIONS = ("data", "synthetic", "split", "model", "train", "decision")
+_TOP_KEYS = ("extends", "datasets", "models", "seeds", "per_dataset", "per_model", "tuning")
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Settings for the named datasets and models; no names means all."""
+
+    changes: Changes
+    origin: str
+    datasets: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Config:
+    """A config with those it extends. Later layers win."""
+
+    name: str
+    layers: tuple[Layer, ...] = ()
+    datasets: tuple[str, ...] = ("all",)
+    models: tuple[str, ...] = ()
+    seeds: int = 10
+
+
+def shipped_configs() -> dict[str, Path]:
+    paths = Path(str(files("bench.configs"))).glob("*.yaml")
+    return {path.stem: path for path in sorted(paths)}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        document = yaml.load(path.read_bytes(), Loader)
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise BenchError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None
+    except (yaml.YAMLError, ValueError):
+        raise BenchError(f"{path} is not YAML text. Save it as UTF-8.") from None
+    return _mapping(document, str(path))
+
+
+def load_config(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Config:
+    """A shipped config by name, or a file."""
+    path = _find(str(source), _extended_by[-1].parent if _extended_by else Path())
+    if path in _extended_by:
+        raise BenchError(f"{path} extends itself. Remove one `extends` of the circle.")
+    document = read_yaml(path)
+    parent = document.get("extends")
+    base = load_config(parent, (*_extended_by, path)) if parent else Config("")
+    seeds = document.get("seeds", base.seeds)
+    if type(seeds) is not int or seeds < 1:
+        raise BenchError(f"{path}: `seeds` is a count of 1 or more, not {seeds!r}.")
+    return Config(
+        name=path.stem,
+        layers=base.layers + tuple(_layers(document, path)),
+        datasets=_sources(document, "datasets", path) or base.datasets,
+        models=_sources(document, "models", path) or base.models,
+        seeds=seeds,
+    )
+
+
+def _find(source: str, folder: Path) -> Path:
+    shipped = shipped_configs()
+    if source.lower() in shipped:
+        return shipped[source.lower()]
+    path = folder / Path(source).expanduser()
+    if path.is_file():
+        return path.resolve()
+    if path.suffix or "/" in source:
+        raise BenchError(f"There is no config file {path}. Shipped: {', '.join(shipped)}.")
+    raise unknown_name("config", source, shipped)
+
+
+def _mapping(value: Any, where: str) -> dict[str, Any]:
+    if value is not None and not isinstance(value, dict):
+        raise BenchError(f"{where} must hold `key: value` lines, not {value!r}.")
+    return {str(key): item for key, item in (value or {}).items()}
+
+
+def _sources(document: dict[str, Any], key: str, path: Path) -> tuple[str, ...]:
+    """Datasets or models. A relative path is looked for beside the config first."""
+    value = document.get(key) or []
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise BenchError(f"{path}: `{key}` is a list of names, not {value!r}.")
+
+    def anchored(name: str) -> str:
+        losses, plus, rest = name.rpartition("+")
+        file = rest.rsplit(":", 1)[0] if is_plugin(rest) else rest
+        beside = path.parent not in {p.parent for p in shipped_configs().values()}
+        if beside and (path.parent / file).exists():
+            return f"{losses}{plus}{path.parent / rest}"
+        return name
+
+    return tuple(map(anchored, split_names(names)))
+
+
+def _changes(document: dict[str, Any], other_keys: Iterable[str], where: str) -> Changes:
+    settings = {key: value for key, value in document.items() if key not in other_keys}
+    for key, value in settings.items():
+        if key.partition(".")[0] not in SECTIONS:
+            raise BenchError(f"{where}: {unknown_name('key', key, [*other_keys, *SECTIONS])}")
+        if key in SECTIONS:
+            settings[key] = _mapping(value, f"{where}: `{key}`")
+    return parse_overrides(settings)
+
+
+def _sections(document: dict[str, Any], key: str, where: str) -> Iterator[tuple[Any, Any, str]]:
+    for names, section in _mapping(document.get(key), f"{where}: `{key}`").items():
+        place = f"{where}, {key} `{names}`"
+        keys = tuple(name.strip().lower() for name in names.split(","))
+        yield keys, _mapping(section, place), place
+
+
+def _layers(document: dict[str, Any], path: Path) -> Iterator[Layer]:
+    """From the general to the particular: top level, dataset, model, dataset and model."""
+    yield Layer(_changes(document, _TOP_KEYS, str(path)), str(path))
+    datasets = list(_sections(document, "per_dataset", str(path)))
+    for names, section, where in datasets:
+        yield Layer(_changes(section, ["per_model"], where), where, datasets=names)
+    for names, section, where in [((), document, str(path)), *datasets]:
+        for models, inner, place in _sections(section, "per_model", where):
+            yield Layer(_changes(inner, [], place), place, names, models)

@@ -1,0 +1,232 @@
+"""Experiments: a dataset, a model and a recipe, named by a hash of what decides their scores."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from bench.datamodules.catalog import DATASETS, SYNTHETIC, load_graph, resolve_dataset
+from bench.datamodules.graph import Graph
+from bench.datamodules.settings import DataSettings, SplitRule, SyntheticSettings
+from bench.datamodules.splits import make_split
+from bench.errors import BenchError, DataUnavailable
+from bench.models.catalog import MAIN_MODELS, MODELS, ModelSpec, resolve_model
+from bench.models.settings import DecisionSettings
+from bench.plan.config import Config, Layer
+from bench.plan.overrides import Changes, split_names
+from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, recipes_for
+from bench.settings import Settings
+from bench.store.records import Experiment, Omission
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A dataset to load. One that is not `required` may be missing without stopping the rest."""
+
+    name: str
+    value: Any
+    required: bool = True
+
+
+@dataclass(frozen=True)
+class Job:
+    """An experiment with what it takes to train it."""
+
+    experiment: Experiment
+    spec: ModelSpec
+    graph: Graph
+
+    @property
+    def split_rule(self) -> SplitRule:
+        return SplitRule(**self.experiment.settings["split"])
+
+
+@dataclass
+class Plan:
+    jobs: list[Job] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
+
+
+def _listed(values: Any) -> list[Any]:
+    values = values if isinstance(values, list | tuple) else [] if values is None else [values]
+    return [
+        item
+        for value in values
+        for item in (split_names([str(value)]) if isinstance(value, str | Path) else [value])
+    ]
+
+
+def choose_datasets(datasets: Any, config: Config) -> list[Source]:
+    """Names, paths or graphs; a dictionary gives graphs their names."""
+    if isinstance(datasets, dict):
+        return [Source(str(name), value) for name, value in datasets.items()]
+    sources: dict[Any, Source] = {}
+    named = _listed(datasets)
+    for value in named or config.datasets:
+        if not isinstance(value, str):
+            name = str(getattr(value, "name", None) or f"graph-{len(sources) + 1}")
+            sources[id(value)] = Source(name, value)
+        elif value.lower() == "all":
+            for name in DATASETS:
+                sources.setdefault(name, Source(name, name, required=False))
+        else:
+            resolved = resolve_dataset(value)
+            sources[resolved] = Source(source_name(resolved), resolved, required=bool(named))
+    return list(sources.values())
+
+
+def source_name(source: str) -> str:
+    return source
+
+
+def choose_models(models: Any, config: Config) -> list[ModelSpec]:
+    specs: dict[tuple[str, str], ModelSpec] = {}
+    for value in _listed(models) or config.models or MAIN_MODELS:
+        everything = isinstance(value, str) and value.lower() == "all"
+        for spec in MODELS.values() if everything else [resolve_model(value)]:
+            specs[spec.name, spec.revision] = spec
+    return list(specs.values())
+
+
+class Graphs:
+    """Reads each graph once."""
+
+    def __init__(self, data_dir: Path | None = None) -> None:
+        self.data_dir = data_dir
+        self._loaded: dict[Any, Graph] = {}
+
+    def load(
+        self,
+        source: Source,
+        data: DataSettings,
+        synthetic: SyntheticSettings,
+        split: dict[str, Any],
+    ) -> Graph:
+        identity = source.value if isinstance(source.value, str) else id(source.value)
+        reading = data.model_copy(update={"features": "raw"})
+        key = identity, source.name, reading, synthetic
+        if key not in self._loaded:
+            graph = load_graph(source.value, reading, synthetic, self.data_dir)
+            self._loaded[key] = replace(graph, name=source.name)
+        graph = self._loaded[key]
+        if graph.fetch_splits and graph.default_split.updated(split).kind == "published":
+            if (key, "published") not in self._loaded:  # fetched here, never by a worker
+                whole = replace(graph, published_splits=graph.fetch_splits(), fetch_splits=None)
+                self._loaded[key, "published"] = whole
+            return self._loaded[key, "published"]
+        return graph
+
+
+def make_job(source: Source, graph: Graph, spec: ModelSpec, recipe: Recipe) -> Job:
+    multilabel = graph.task == "multilabel"
+    train = recipe.train if multilabel else recipe.train.model_copy(update={"pos_weight": 1.0})
+    sections: dict[str, Settings] = {
+        "data": recipe.data,
+        "split": graph.default_split.updated(recipe.split),
+        "model": recipe.model,
+        "train": train,
+        "decision": recipe.decision if multilabel else DecisionSettings(),
+    }
+    if isinstance(source.value, str) and source.value == SYNTHETIC:
+        sections["synthetic"] = recipe.synthetic
+
+    # Defaults are left out, so that an option added later changes no key.
+    deciding = {name: settings.changed() for name, settings in sections.items()}
+    deciding["data"].pop("task", None)  # the fingerprint holds the task
+    if train.select == "last":
+        deciding["train"].pop("validate_every", None)
+    identity = [graph.name, graph.fingerprint, spec.name, spec.revision]
+    content = json.dumps([identity, {k: v for k, v in deciding.items() if v}], sort_keys=True)
+
+    settings = {name: values.model_dump(mode="json") for name, values in sections.items()}
+    if not multilabel:
+        settings["decision"] = {"rule": "argmax"}
+    experiment = Experiment(
+        key=hashlib.sha256(content.encode()).hexdigest()[:16],
+        dataset=graph.name,
+        model=spec.name,
+        task=graph.task,
+        dataset_source=source.value if isinstance(source.value, str) else "",
+        model_source=spec.source,
+        fingerprint=graph.fingerprint,
+        revision=spec.revision,
+        settings=settings,
+    )
+    return Job(experiment, spec, graph)
+
+
+def model_arguments(experiment: Experiment) -> dict[str, Any]:
+    """An experiment's settings as `NodeClassifier` takes them."""
+    settings = experiment.settings
+    decision = settings["decision"] if experiment.task == "multilabel" else {}
+    return {**settings["model"], "train": settings["train"], "decision": decision}
+
+
+def _check(job: Job) -> None:
+    """Find before any training what would fail in every worker."""
+    graph = job.graph
+    make_split(graph, job.split_rule, 0)
+    if not job.spec.is_built_in:
+        features = None if job.experiment.settings["data"]["features"] == "none" else graph.features
+        sizes = graph.num_nodes if features is None else features.shape[1], graph.num_labels
+        job.spec.load_class()(*sizes, graph.task, **model_arguments(job.experiment))
+
+
+def make_plan(
+    config: Config,
+    sources: Sequence[Source],
+    specs: list[ModelSpec],
+    overrides: Changes,
+    graphs: Graphs,
+) -> Plan:
+    """Validate every setting, then read the data."""
+    layers = (*config.layers, Layer(overrides, COMMAND_LINE))
+    check_layers(layers, [source.name.lower() for source in sources], specs)
+    recipes = {
+        id(source): [(spec, r) for spec in specs for r in recipes_for(layers, source.name, spec)]
+        for source in sources
+    }
+    plan, jobs = Plan(), {}
+    for source in sources:
+        try:
+            for spec, recipe in recipes[id(source)]:
+                graph = graphs.load(source, recipe.data, recipe.synthetic, recipe.split)
+                if reason := spec.declines(graph, recipe.data):
+                    log.warning("%s declines %s: %s", spec.name, graph.name, reason)
+                    omission = Omission(dataset=graph.name, model=spec.name, reason=reason)
+                    plan.omissions.append(omission)
+                    continue
+                job = make_job(source, graph, spec, recipe)
+                _check(job)
+                jobs[job.experiment.key] = job
+        except DataUnavailable as error:
+            if source.required:
+                raise
+            log.warning("%s", error)
+            plan.omissions.append(Omission(dataset=source.name, reason=str(error)))
+    plan.jobs = list(jobs.values())
+    return plan
+
+
+def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
+    """The job that a stored experiment came from, if its data and model are still the same."""
+    if not experiment.dataset_source:
+        raise BenchError("its graph was passed from Python, so it cannot be read again")
+    settings = experiment.settings
+    graph = graphs.load(
+        Source(experiment.dataset, experiment.dataset_source),
+        DataSettings.parse(settings["data"], "data"),
+        SyntheticSettings.parse(settings.get("synthetic", {}), "synthetic"),
+        settings["split"],
+    )
+    if graph.fingerprint != experiment.fingerprint:
+        raise BenchError(f"the data of {experiment.dataset_source} has changed since")
+    spec = resolve_model(experiment.model_source)
+    if spec.revision != experiment.revision:
+        raise BenchError(f"the code of {experiment.model_source} has changed since")
+    return Job(experiment, spec, graph)

@@ -1,0 +1,74 @@
+"""Lists of names and `--set KEY=VALUE`, as typed on a command line."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bench.errors import BenchError
+
+Changes = dict[str, dict[str, Any]]  # section → setting → value
+
+
+class Loader(yaml.SafeLoader):
+    """YAML that reads `1e-5` as a number and refuses a key given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"{key.value!r} is given twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+0123456789."
+)
+
+
+def split_names(values: Iterable[str] | None) -> list[str]:
+    """Names given apart or joined by commas. A path that exists keeps its commas."""
+    names: list[str] = []
+    for value in values or ():
+        names += [value] if _exists(value) else [name.strip() for name in value.split(",")]
+    return [name for name in names if name]
+
+
+def _exists(text: str) -> bool:
+    try:
+        return Path(text).exists()
+    except (OSError, ValueError):
+        return False
+
+
+def parse_overrides(overrides: Iterable[str] | Mapping[str, Any] | None) -> Changes:
+    """`section.name=value` texts, or a mapping with dotted keys, by section."""
+    if isinstance(overrides, Mapping):
+        pairs = list(overrides.items())
+    else:
+        pairs = [_parse_assignment(text) for text in overrides or ()]
+    changes: Changes = {}
+    for key, value in pairs:
+        section, dot, name = str(key).strip().partition(".")
+        if not dot and isinstance(value, Mapping):
+            changes.setdefault(section, {}).update(value)
+        else:
+            changes.setdefault(section if dot else "", {})[name if dot else section] = value
+    return changes
+
+
+def _parse_assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or not value.strip():
+        raise BenchError(f"--set takes KEY=VALUE, such as model.hidden=64, not {text!r}.")
+    if "," in value and not value.lstrip().startswith(("[", "{", "'", '"')):
+        value = f"[{value}]"
+    try:
+        return key, yaml.load(value, Loader)
+    except (yaml.YAMLError, ValueError):
+        raise BenchError(f"Cannot read the value in --set {text!r}. Check its brackets.") from None

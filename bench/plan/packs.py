@@ -1,0 +1,125 @@
+"""Packs: seeds of one experiment that train together."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from bench.datamodules.splits import make_split
+from bench.errors import BenchError
+from bench.plan.estimates import Estimate, estimate
+from bench.plan.experiments import Job
+
+GB = 2**30
+HOT_BYTES = 24 * 2**20  # beyond this a CPU's last cache overflows, and packing slows it down
+LARGEST_PACK = {"cpu": 20, "cuda": 100}
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A worker's unit of work.
+
+    Attributes:
+        test: whether to score test nodes. Tuning does not.
+        keep_weights: whether the selected weights come back with each record.
+    """
+
+    job: Job
+    seeds: tuple[int, ...]
+    estimate: Estimate
+    test: bool = True
+    keep_weights: bool = False
+
+    @property
+    def work(self) -> float:
+        return self.estimate.work * len(self.seeds)
+
+    @property
+    def memory(self) -> float:
+        return self.estimate.memory(len(self.seeds))
+
+    def split(self, parts: int) -> list["Pack"]:
+        """As evenly as possible."""
+        cuts = [len(self.seeds) * part // parts for part in range(parts + 1)]
+        return [replace(self, seeds=self.seeds[a:b]) for a, b in pairwise(cuts)]
+
+    def __str__(self) -> str:
+        experiment, seeds = self.job.experiment, self.seeds
+        run = len(seeds) > 1 and seeds == tuple(range(seeds[0], seeds[-1] + 1))
+        listed = f"{seeds[0]}-{seeds[-1]}" if run else ",".join(map(str, seeds))
+        return f"{experiment.model} on {experiment.dataset}, seed{'s' * (len(seeds) > 1)} {listed}"
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """The hardware to plan for: `workers` on devices of one `kind` with `memory` bytes each."""
+
+    kind: str
+    workers: int
+    memory: float
+    workers_a_device: int = 1
+
+
+def make_packs(
+    wanted: Sequence[tuple[Job, Sequence[int]]],
+    capacity: Capacity,
+    pack_size: int | None = None,
+    test: bool = True,
+    keep_weights: bool = False,
+) -> list[Pack]:
+    """Packs for the seeds of each job, longest first, and enough of them for every worker."""
+    packs: list[Pack] = []
+    for job, seeds in wanted:
+        if not seeds:
+            continue
+        cost = estimate(job)
+        size = _pack_size(job, cost, capacity, pack_size)
+        alike: dict[tuple[int, ...], list[int]] = {}
+        for seed in seeds:
+            sizes = make_split(job.graph, job.split_rule, seed).sizes
+            alike.setdefault(tuple(sizes.values()), []).append(seed)
+        for group in alike.values():
+            whole = Pack(job, tuple(group), cost, test, keep_weights)
+            packs += whole.split(math.ceil(len(group) / size))
+    if pack_size is None:
+        share = sum(pack.work for pack in packs) / capacity.workers
+        parts = (min(math.ceil(pack.work / share - 1e-9), len(pack.seeds)) for pack in packs)
+        packs = [part for pack, n in zip(packs, parts, strict=True) for part in pack.split(n)]
+    return sorted(packs, key=lambda pack: -pack.work)
+
+
+def _pack_size(job: Job, cost: Estimate, capacity: Capacity, asked: int | None) -> int:
+    if cost.memory(1) > capacity.memory:
+        experiment = job.experiment
+        raise BenchError(
+            f"{experiment.model} on {experiment.dataset} needs about {cost.memory(1) / GB:.1f} GB "
+            f"for one seed, and {capacity.memory / GB:.1f} GB are free. Lower model.hidden, "
+            "model.layers, split.train, split.val or split.test, or take a smaller graph; "
+            "--memory overrides the limit."
+        )
+    if not job.spec.packs:
+        return 1
+    fitting = (capacity.memory / capacity.workers_a_device - cost.fixed) // cost.per_seed
+    cached = HOT_BYTES // cost.hot if capacity.kind == "cpu" else math.inf
+    return int(max(1, min(fitting, asked or min(cached, LARGEST_PACK[capacity.kind]))))
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One of `count` disjoint parts of a plan. Both 0 to N-1 and 1 to N cover all of it."""
+
+    index: int = 0
+    count: int = 1
+
+    @staticmethod
+    def parse(text: str) -> "Shard":
+        match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
+        if not match or not int(match[1]) <= int(match[2]) >= 1:
+            raise BenchError(f"--shard takes I/N with I at most N, such as 1/4, not {text!r}.")
+        return Shard(int(match[1]) % int(match[2]), int(match[2]))
+
+    def seeds(self, key: str, seeds: int) -> list[int]:
+        """This shard's seeds of an experiment. No other experiment, and no hardware, matters."""
+        part = (self.index + int(key, 16)) % self.count
+        return [seed for seed in range(seeds) if seed * self.count // seeds == part]

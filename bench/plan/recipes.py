@@ -1,0 +1,150 @@
+"""From layers of settings to validated recipes, before any data is read."""
+
+import difflib
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from bench.datamodules.catalog import DATASETS, SYNTHETIC, builtin_entry
+from bench.datamodules.inputs import SYMMETRIC_NEEDS_UNDIRECTED
+from bench.datamodules.settings import USUAL_SPLITS, DataSettings, SplitRule, SyntheticSettings
+from bench.errors import BenchError, unknown_name
+from bench.models.catalog import MODELS, ModelSpec
+from bench.models.settings import DecisionSettings, TrainSettings
+from bench.plan.config import SECTIONS, Layer
+from bench.plan.overrides import Changes
+from bench.settings import Settings
+
+log = logging.getLogger(__name__)
+COMMAND_LINE = "--set"
+_FIXED_SECTIONS: dict[str, type[Settings]] = {
+    "data": DataSettings,
+    "synthetic": SyntheticSettings,
+    "split": SplitRule,
+    "train": TrainSettings,
+    "decision": DecisionSettings,
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Every setting of one experiment. `split` holds changes to the dataset's own rule."""
+
+    data: DataSettings
+    synthetic: SyntheticSettings
+    split: dict[str, Any]
+    model: Settings
+    train: TrainSettings
+    decision: DecisionSettings
+
+
+def _model_names(spec: ModelSpec) -> set[str]:
+    """`ml-gcn+sage` also takes the settings of `sage`; `net:make` also those of `make`."""
+    encoder = spec.name.removeprefix(f"{spec.losses}+")
+    return {name.lower() for name in (spec.name, encoder, encoder.rpartition(":")[2])}
+
+
+def check_layers(
+    layers: Sequence[Layer], datasets: Collection[str], specs: list[ModelSpec]
+) -> None:
+    """Refuse unknown settings and mistyped section names, whether or not this run uses them."""
+    for layer in layers:
+        try:
+            _check_names("dataset", layer.datasets, datasets, [*DATASETS, SYNTHETIC])
+            running = [name for spec in specs for name in _model_names(spec)]
+            _check_names("model", layer.models, running, list(MODELS))
+            _check_keys(layer, specs)
+        except BenchError as error:
+            raise BenchError(f"{layer.origin}: {error}") from None
+
+
+def _check_names(kind: str, names: Sequence[str], used: Collection[str], known: list[str]) -> None:
+    for name in names:
+        if name in known or name in used or builtin_entry(name) or "+" in name:
+            continue
+        if difflib.get_close_matches(name, [*known, *used], cutoff=0.7):
+            raise unknown_name(kind, name, dict.fromkeys([*known, *used]))
+        log.warning("The config's section for %r matches no %s of this run.", name, kind)
+
+
+def _check_keys(layer: Layer, specs: list[ModelSpec]) -> None:
+    candidates = specs if layer.origin == COMMAND_LINE else [*specs, *MODELS.values()]
+    if layer.models:
+        candidates = [spec for spec in candidates if _model_names(spec) & set(layer.models)]
+    valid = [f"model.{name}" for spec in candidates for name in spec.settings.model_fields]
+    valid += [f"{s}.{name}" for s, kind in _FIXED_SECTIONS.items() for name in kind.model_fields]
+    for section, values in layer.changes.items():
+        for name in values:
+            key = f"{section}.{name}" if section else name
+            if key in valid or (section == "model" and not candidates):
+                continue
+            if key in ("seeds", "datasets", "models"):
+                raise BenchError(f"{key} is not a setting. Use --{key}.")
+            if elsewhere := [other for other in valid if other.endswith(f".{name}")]:
+                raise BenchError(f"Unknown setting {key!r}. Did you mean {elsewhere[0]!r}?")
+            nearby = [other for other in valid if other.startswith(f"{section}.")]
+            raise unknown_name("setting", key, dict.fromkeys(nearby or valid))
+
+
+def recipes_for(layers: Sequence[Layer], dataset: str, spec: ModelSpec) -> list[Recipe]:
+    """The recipe of a model on a dataset: one for each combination of listed values."""
+    merged: Changes = {section: {} for section in SECTIONS}
+    names = {dataset.lower(), "facebook"} if dataset.startswith("facebook:") else {dataset.lower()}
+    for layer in layers:
+        if (not layer.datasets or names & set(layer.datasets)) and (
+            not layer.models or _model_names(spec) & set(layer.models)
+        ):
+            _merge(merged, layer.changes)
+    merged["model"] = {k: v for k, v in merged["model"].items() if k in spec.settings.model_fields}
+    try:
+        return [_validated(values, dataset, spec) for values in _grid(merged, spec)]
+    except BenchError as error:
+        raise BenchError(f"{spec.name} on {dataset}: {error}") from None
+
+
+def _merge(merged: Changes, changes: Changes) -> None:
+    kind = merged["split"].get("kind")
+    if changes.get("split", {}).get("kind", kind) != kind:
+        merged["split"] = {}  # sizes belong to the kind they were given for
+    if changes.get("train", {}).get("select") == "last":
+        merged["train"].pop("patience", None)
+    for section, values in changes.items():
+        merged[section] |= values
+
+
+def _grid(merged: Changes, spec: ModelSpec) -> Iterator[Changes]:
+    def choices(section: str, name: str, value: Any) -> list[Any]:
+        if not isinstance(value, list):
+            return [value]
+        default = spec.settings.model_fields[name].default if section == "model" else None
+        if isinstance(default, list | tuple) and not (value and isinstance(value[0], list)):
+            return [value]  # this setting's own value is a list
+        if not value:
+            raise BenchError(f"{section}.{name} is an empty list. Give one value or several.")
+        return value
+
+    keys = [(section, name) for section, values in merged.items() for name in values]
+    for combination in product(*(choices(s, name, merged[s][name]) for s, name in keys)):
+        point: Changes = {section: {} for section in merged}
+        for (section, name), value in zip(keys, combination, strict=True):
+            point[section][name] = value
+        yield point
+
+
+def _validated(values: Changes, dataset: str, spec: ModelSpec) -> Recipe:
+    entry = builtin_entry(dataset)
+    (entry.split if entry else USUAL_SPLITS["random"]).updated(values["split"])
+    recipe = Recipe(
+        data=DataSettings.parse(values["data"], "data"),
+        synthetic=SyntheticSettings.parse(values["synthetic"], "synthetic"),
+        split=values["split"],
+        model=spec.settings.parse(values["model"], "model"),
+        train=TrainSettings.parse(values["train"], "train"),
+        decision=DecisionSettings.parse(values["decision"], "decision"),
+    )
+    symmetric = getattr(recipe.model, "normalization", None) == "symmetric"
+    if symmetric and recipe.data.direction != "undirected":
+        raise BenchError(SYMMETRIC_NEEDS_UNDIRECTED)
+    return recipe

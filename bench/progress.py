@@ -1,0 +1,75 @@
+"""Progress and time left, on standard error."""
+
+import logging
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from bench.plan.packs import Pack
+
+log = logging.getLogger(__name__)
+QUIET_SECONDS = 30  # the longest silence where there is no terminal to draw a bar on
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+class RunProgress:
+    """Time left is the estimated work that remains, at the pace so far."""
+
+    def __init__(self, packs: Sequence[Pack]) -> None:
+        self._work = {(p.job.experiment.key, s): p.estimate.work for p in packs for s in p.seeds}
+        self._reached = dict.fromkeys(self._work, 0.0)
+        self._finished = 0
+        self._start = self._last_line = time.monotonic()
+        console = Console(stderr=True)
+        self._bar = Progress(
+            BarColumn(),
+            TextColumn("{task.description}"),
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not console.is_terminal,
+        )
+        self._task = self._bar.add_task("starting workers", total=1)
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def _advance(self, pack: Pack, share: float) -> str:
+        for seed in pack.seeds:
+            self._reached[pack.job.experiment.key, seed] = share
+        done = sum(self._work[trial] * reached for trial, reached in self._reached.items())
+        fraction = max(done / sum(self._work.values()), 1e-9)
+        elapsed = time.monotonic() - self._start
+        left = f"about {_clock(elapsed * (1 - fraction) / fraction)} left"
+        status = f"{self._finished}/{len(self._work)} trials, {_clock(elapsed)} gone, {left}"
+        self._bar.update(self._task, completed=fraction, description=status)
+        return status
+
+    def reached(self, pack: Pack, epoch: int) -> None:
+        epochs = pack.job.experiment.settings["train"]["epochs"]
+        status = self._advance(pack, epoch / epochs)
+        if self._bar.disable and time.monotonic() - self._last_line > QUIET_SECONDS:
+            self._line(f"{pack}: epoch {epoch} of {epochs}", status)
+
+    def finished(self, pack: Pack) -> None:
+        self._finished += len(pack.seeds)
+        status = self._advance(pack, 1.0)
+        if self._bar.disable:
+            self._line(str(pack), status)
+
+    def _line(self, subject: str, status: str) -> None:
+        log.info("[%s] %s", status, subject)
+        self._last_line = time.monotonic()

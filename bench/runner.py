@@ -1,0 +1,162 @@
+"""A run: plan the experiments, train what is missing, store it, and write the tables."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError
+from bench.execute.executors import Resources, open_pool
+from bench.execute.pool import Pool
+from bench.execute.protocol import Progress
+from bench.plan.config import load_config
+from bench.plan.experiments import Graphs, Plan, choose_datasets, choose_models, make_plan
+from bench.plan.overrides import parse_overrides
+from bench.plan.packs import GB, Pack, Shard, make_packs
+from bench.progress import RunProgress
+from bench.report.tables import write_tables
+from bench.results import Results
+from bench.store.folder import Contents, ResultsFolder
+from bench.store.records import Failure
+
+log = logging.getLogger(__name__)
+
+
+class DatasetsMissing(BenchError):
+    """Raised after the other datasets have run, under `strict` or when there were none."""
+
+    def __init__(self, message: str, results: Results) -> None:
+        super().__init__(message)
+        self.results = results
+
+
+def run(
+    datasets: Any = None,
+    models: Any = None,
+    *,
+    seeds: int | None = None,
+    config: str | Path = "default",
+    overrides: Mapping[str, Any] | Iterable[str] | None = None,
+    results: str | Path | None = None,
+    strict: bool = False,
+    dry_run: bool = False,
+    data_dir: str | Path | None = None,
+    shard: str | None = None,
+    pack_size: int | None = None,
+    save_weights: bool = False,
+    **resources: Any,
+) -> Results:
+    """Do what `python -m bench run` does. Arguments left out come from the config.
+
+    Args:
+        datasets: names, paths, PyG graphs, or a dictionary that names such graphs.
+        models: names, `MODULE:CALLABLE` texts, or factories.
+        overrides: as `--set`, such as `{"model.hidden": 64}`.
+        resources: `devices`, `workers`, `threads`, `memory`, `time_limit`, `executor` and
+            `ray_address`.
+
+    Raises `BenchError` on bad input. Failed trials do not raise; they are in `.failures`.
+    """
+    recipe = load_config(config)
+    seeds = recipe.seeds if seeds is None else seeds
+    if not isinstance(seeds, int) or seeds < 1:
+        raise BenchError(f"`seeds` is a count of 1 or more, not {seeds!r}.")
+    part = Shard.parse(shard) if shard else Shard()
+    chosen = choose_datasets(datasets, recipe), choose_models(models, recipe)
+    changes = parse_overrides(overrides)
+    folder = ResultsFolder(results or Path("results") / recipe.name)
+    _check_folder(folder.path)
+
+    with open_pool(Resources(**resources)) as pool:
+        stored = folder.read(set_aside_damaged=not dry_run)
+        plan = make_plan(recipe, *chosen, changes, Graphs(Path(data_dir) if data_dir else None))
+        asked = [(job, part.seeds(job.experiment.key, seeds)) for job in plan.jobs]
+        done = {
+            (record.experiment.key, record.seed)
+            for record in stored.records
+            if not save_weights or folder.weights_path(record.experiment, record.seed).exists()
+        }
+        missing = [(j, [s for s in own if (j.experiment.key, s) not in done]) for j, own in asked]
+        packs = make_packs(missing, pool.hardware.capacity, pack_size, keep_weights=save_weights)
+        trials = {(job.experiment.key, seed) for job, own in asked for seed in own}
+        _announce(packs, len(trials), pool, folder, list_packs=dry_run)
+        if not dry_run:
+            for omission in plan.omissions:
+                folder.add_omission(omission)
+            if packs:
+                folder.check_writable()
+                train_and_store(packs, pool, folder)
+            stored = _refresh_tables(folder)
+
+    outcome = Results(
+        [r for r in stored.records if (r.experiment.key, r.seed) in trials],
+        [f for f in stored.failures if (f.experiment.key, f.seed) in trials],
+        plan.omissions,
+        folder.path,
+    )
+    _check_complete(plan, strict, outcome)
+    return outcome
+
+
+def _check_folder(path: Path) -> None:
+    if not next(
+        place for place in (path, *path.absolute().parents) if os.path.lexists(place)
+    ).is_dir():
+        raise BenchError(f"--results {path} is, or lies in, a file. Name a folder.")
+
+
+def _announce(
+    packs: Sequence[Pack], trials: int, pool: Pool, folder: ResultsFolder, list_packs: bool
+) -> None:
+    left, devices = sum(len(pack.seeds) for pack in packs), pool.hardware.devices
+    log.info("%d of %d trials are already in %s.", trials - left, trials, folder.path)
+    if packs:
+        where = ", ".join(
+            f"{devices.count(device)} on {device}" for device in dict.fromkeys(devices)
+        )
+        log.info("To train: %d, in %d packs. Workers: %s.", left, len(packs), where)
+    for pack in packs if list_packs else ():
+        log.info("  %s [%s], about %.1f GB", pack, pack.job.experiment.key, pack.memory / GB)
+
+
+def train_and_store(packs: Sequence[Pack], pool: Pool, folder: ResultsFolder) -> None:
+    pool.submit(packs)
+    warned = set()
+    with RunProgress(packs) as progress:
+        for pack, news in pool.events():
+            if isinstance(news, Progress):
+                progress.reached(pack, news.epoch)
+                continue
+            experiment = pack.job.experiment
+            subject = f"{experiment.model} on {experiment.dataset}"
+            for outcome in news:
+                if isinstance(outcome, Failure):
+                    folder.add_failure(outcome)
+                    log.error("%s, seed %d failed: %s", subject, outcome.seed, outcome.reason)
+                    continue
+                folder.add(outcome)
+                for warning in outcome.record.warnings:
+                    if (experiment.key, warning) not in warned:
+                        warned.add((experiment.key, warning))
+                        log.warning("%s %s.", subject, warning)
+            progress.finished(pack)
+
+
+def _refresh_tables(folder: ResultsFolder) -> Contents:
+    """Write the tables again if another command has stored more in the meantime."""
+    written, stored = None, folder.read()
+    while stored != written:
+        if stored.records or stored.failures:
+            write_tables(stored, folder.path)
+        written, stored = stored, folder.read()
+    return stored
+
+
+def _check_complete(plan: Plan, strict: bool, results: Results) -> None:
+    names = ", ".join(omission.dataset for omission in plan.omissions if omission.model is None)
+    if names and (strict or not plan.jobs):
+        message = f"Could not get {names}. The files, and where to put them, are listed above."
+        raise DatasetsMissing(message, results)
+    if not plan.jobs:
+        raise BenchError("Nothing to run: every model declined. Choose other --models.")

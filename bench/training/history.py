@@ -1,0 +1,100 @@
+"""Curves, early stopping and the best epoch, for each seed of a pack."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from bench.models.settings import TrainSettings
+from bench.store.records import Curve
+
+Curves = dict[int, dict[str, Curve]]  # by seed, then by name
+Report = Callable[[int, Curves], None]  # the epoch reached, and the points since the last report
+REPORT_SECONDS = 2.0
+
+
+class History(Callback):
+    """Follows every seed as if it trained alone. A stopped or failed seed is no longer watched.
+
+    Attributes:
+        last_epoch, best_epoch: for each seed, counted from 1.
+        failed: for each seed, whether its loss stopped being finite, at `last_epoch`.
+    """
+
+    def __init__(self, seeds: list[int], recipe: TrainSettings, report: Report | None = None):
+        self.seeds, self.recipe, self.report = seeds, recipe, report
+        self.epoch = 0
+        self.active = np.ones(len(seeds), bool)
+        self.failed = np.zeros(len(seeds), bool)
+        self.last_epoch = np.zeros(len(seeds), int)
+        self.best_epoch = np.zeros(len(seeds), int)
+        self.best_score = np.full(len(seeds), -np.inf)
+        self._best_state: dict[str, Tensor] = {}
+        self._steps: list[dict[str, Tensor]] = []  # still on the device
+        self._points: dict[str, tuple[list[int], list[np.ndarray]]] = {}
+        self._reported = time.monotonic(), 0
+
+    def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+        self.epoch += 1
+        self._steps.append(outputs["curves"])
+
+    def on_validation_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+        steps, self._steps = [*self._steps, outputs], []
+        epochs = [*range(self.epoch - len(steps) + 2, self.epoch + 1), self.epoch]
+        names = [(epoch, name) for epoch, step in zip(epochs, steps, strict=True) for name in step]
+        # The only wait for a GPU: once a validation, for the whole pack.
+        rows = torch.stack([value for step in steps for value in step.values()]).cpu().numpy()
+        for (epoch, name), row in zip(names, rows, strict=True):
+            known_epochs, values = self._points.setdefault(name, ([], []))
+            known_epochs.append(epoch)
+            values.append(row)
+
+        self.last_epoch[self.active] = self.epoch
+        finite = np.isfinite(rows)
+        for seed in np.flatnonzero(self.active & ~finite.all(0)):
+            self.failed[seed], self.active[seed] = True, False
+            self.last_epoch[seed] = names[finite[:, seed].argmin()][0]
+        self._select(model)
+        trainer.should_stop = not self.active.any()
+        if self.report and time.monotonic() - self._reported[0] > REPORT_SECONDS:
+            since = self._reported[1]
+            self.report(self.epoch, {s: self.curves(i, since) for i, s in enumerate(self.seeds)})
+            self._reported = time.monotonic(), self.epoch
+
+    def _select(self, model: LightningModule) -> None:
+        select = self.recipe.select
+        if select == "last":
+            self.best_epoch[self.active] = self.epoch
+            return
+        score = self._points[f"val/{select}"][1][-1] * (-1 if select == "loss" else 1)
+        improved = self.active & (score > self.best_score)
+        if improved.any():
+            self.best_score[improved] = score[improved]
+            self.best_epoch[improved] = self.epoch
+            state = model.state_dict()
+            if improved.all() or not self._best_state:
+                self._best_state = {name: value.clone() for name, value in state.items()}
+            else:
+                index = torch.from_numpy(np.flatnonzero(improved)).to(model.device)
+                for name, value in state.items():
+                    self._best_state[name].index_copy_(0, index, value.index_select(0, index))
+        if self.recipe.patience:
+            self.active &= self.epoch - self.best_epoch < self.recipe.patience
+
+    def restore_best(self, model: LightningModule) -> None:
+        if self._best_state:
+            model.load_state_dict(self._best_state)
+
+    def curves(self, index: int, after_epoch: int = 0) -> dict[str, Curve]:
+        """The curves of the pack's `index`th seed, up to where it stopped."""
+        curves = {}
+        for name, (epochs, rows) in self._points.items():
+            end = self.last_epoch[index] - self.failed[index]
+            part = slice(*np.searchsorted(epochs, [after_epoch, end], side="right"))
+            values = np.array([row[index] for row in rows[part]], float).round(5)
+            curves[name] = Curve(epochs=epochs[part], values=values.tolist())
+        return curves

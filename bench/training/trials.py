@@ -1,0 +1,134 @@
+"""From a pack to a trial, or a failure, for each of its seeds."""
+
+import io
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bench.datamodules.datamodule import GraphDataModule
+from bench.models.base import NodeClassifier
+from bench.models.metrics import Evaluation
+from bench.plan.packs import Pack
+from bench.store.folder import Trial
+from bench.store.records import Details, Failure, Record
+from bench.training import provenance
+from bench.training.fit import build, fit
+from bench.training.history import History, Report
+
+COMPARED_LABELS = 50
+NO_LABEL = "predicted no label at all; try decision.rule=tuned or train.pos_weight=balanced"
+
+
+def train_pack(
+    pack: Pack, device: torch.device, report: Report | None = None
+) -> list[Trial | Failure]:
+    pack.job.spec.load_class()  # imports are not part of a seed's seconds
+    start = time.perf_counter()
+    model, data = build(pack.job, list(pack.seeds))
+    history = fit(model, data, device, report)
+    data.release("train")
+    scored = {"val": _score(model, data, "val", history)}
+    if pack.test:
+        scored["test"] = _score(model, data, "test", history)
+    seconds = (time.perf_counter() - start) / len(pack.seeds)
+
+    outcomes: list[Trial | Failure] = []
+    for index, seed in enumerate(pack.seeds):
+        if history.failed[index]:
+            reason = (
+                f"The loss or the logits were not finite at epoch {history.last_epoch[index]}. "
+                "Lower train.lr, or scale the features with data.features=standard."
+            )
+            outcomes.append(Failure(experiment=pack.job.experiment, seed=seed, reason=reason))
+            continue
+        evaluations = {phase: by_seed[index] for phase, (_, by_seed) in scored.items()}
+        split, threshold = data.splits[index], model.threshold[index].double().sigmoid().item()
+        record = Record(
+            experiment=pack.job.experiment,
+            seed=seed,
+            split_digest=split.digest,
+            split_sizes=split.sizes,
+            scores={phase: result.scores for phase, result in evaluations.items()},
+            threshold=threshold if model.task.multilabel else None,
+            labels_left_out={phase: e.labels_left_out for phase, e in evaluations.items()},
+            epochs=int(history.last_epoch[index]),
+            selected_epoch=int(history.best_epoch[index]),
+            seconds=seconds,
+            device=device.type,
+            device_name=provenance.device_name(device),
+            threads=torch.get_num_threads(),
+            pack_size=len(pack.seeds),
+            libraries=provenance.library_versions(),
+            code_version=provenance.code_version(),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            warnings=[NO_LABEL] if pack.test and evaluations["test"].predicted_nothing else [],
+        )
+        details = test_scores = None
+        if pack.test:
+            details = _details(model, data, index, history, evaluations["test"])
+            test_scores = _npz(nodes=split.test, logits=scored["test"][0][index].numpy())
+        weights = _weights(model, index) if pack.keep_weights else None
+        outcomes.append(Trial(record, details, test_scores, weights))
+    return outcomes
+
+
+@torch.no_grad()
+def _score(
+    model: NodeClassifier, data: GraphDataModule, phase: str, history: History
+) -> tuple[Tensor, dict[int, Evaluation]]:
+    """A phase's logits, and the evaluation of each seed that has not failed."""
+    batch = data.batch(phase).to(model.device)
+    logits, y = model(batch).logits.cpu(), batch.y.cpu()
+    del batch
+    data.release(phase)
+    history.failed |= ~logits.isfinite().flatten(1).all(1).numpy()
+    thresholds = model.threshold.cpu()
+    healthy = np.flatnonzero(~history.failed).tolist()
+    return logits, {i: model.task.evaluate(logits[i], y[i], thresholds[i]) for i in healthy}
+
+
+def _details(
+    model: NodeClassifier, data: GraphDataModule, index: int, history: History, test: Evaluation
+) -> Details:
+    known = data.graph.labels[data.splits[index].train]
+    counts = known.sum(axis=0).astype(int)
+    compared: dict[str, Any] = {}
+    if hasattr(model, "label_embeddings"):
+        labels = np.sort(np.argsort(-counts, kind="stable")[:COMPARED_LABELS])
+        z = F.normalize(model.get_parameter("label_embeddings").detach()[index].cpu()[labels])
+        compared = {
+            "compared_labels": labels.tolist(),
+            "label_similarity": (z @ z.T).double().round(decimals=3).tolist(),
+            "label_cooccurrence": (known.T @ known)[labels][:, labels]
+            .toarray()
+            .astype(int)
+            .tolist(),
+        }
+    return Details(
+        curves=history.curves(index),
+        label_names=list(data.graph.label_names),
+        label_counts=counts.tolist(),
+        label_f1=[round(f1, 5) for f1 in test.label_f1],
+        **compared,
+    )
+
+
+def _npz(**arrays: Any) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
+def _weights(model: NodeClassifier, index: int) -> bytes:
+    """One seed's state, as a model of that seed alone loads it."""
+    state = model.state_dict()
+    if len(model.seeds) > 1:
+        state = {name: value[index : index + 1] for name, value in state.items()}
+    file = io.BytesIO()
+    torch.save({name: value.cpu().clone() for name, value in state.items()}, file)
+    return file.getvalue()

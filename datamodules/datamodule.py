@@ -1,0 +1,137 @@
+"""The LightningDataModule of every dataset."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import DataLoader
+
+from bench.datamodules.batch import NodeBatch
+from bench.datamodules.catalog import load_graph
+from bench.datamodules.graph import Graph, Split
+from bench.datamodules.inputs import GraphInputs
+from bench.datamodules.settings import DataSettings, SplitRule, SyntheticSettings
+from bench.datamodules.splits import make_split
+from bench.errors import BenchError
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+PHASES = ("train", "val", "test")
+
+
+class GraphDataModule(LightningDataModule):
+    """One graph, split for each seed of a pack. A step is a pass over the whole graph.
+
+    Args:
+        dataset: a name or path as `--datasets` takes it, a PyG `Data` or dataset, or a `Graph`.
+        split: a rule, or changes to the dataset's own, such as `{"kind": "random"}`.
+        steps_per_epoch: passes in one Lightning epoch. Many save Lightning's cost between epochs.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        seeds: Sequence[int] = (0,),
+        split: SplitRule | dict[str, Any] | None = None,
+        data: DataSettings | dict[str, Any] | None = None,
+        synthetic: SyntheticSettings | dict[str, Any] | None = None,
+        data_dir: str | Path | None = None,
+        steps_per_epoch: int = 1,
+    ) -> None:
+        super().__init__()
+        self.seeds = list(seeds)
+        self.settings = DataSettings.parse(dict(data or {}), "data")
+        self.steps_per_epoch = steps_per_epoch
+        self._dataset = dataset
+        self._split = split or {}
+        self._synthetic = SyntheticSettings.parse(dict(synthetic or {}), "synthetic")
+        self._data_dir = Path(data_dir) if data_dir else None
+        self._batches: dict[str, NodeBatch] = {}
+
+    @cached_property
+    def graph(self) -> Graph:
+        return load_graph(self._dataset, self.settings, self._synthetic, self._data_dir)
+
+    @cached_property
+    def inputs(self) -> GraphInputs:
+        return GraphInputs(self.graph, self.settings)
+
+    @cached_property
+    def split_rule(self) -> SplitRule:
+        rule = self._split
+        return rule if isinstance(rule, SplitRule) else self.graph.default_split.updated(rule)
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """One for each seed."""
+        splits = [make_split(self.graph, self.split_rule, seed) for seed in self.seeds]
+        if any(split.sizes != splits[0].sizes for split in splits):
+            raise BenchError("These seeds' splits differ in size. Train them one at a time.")
+        return splits
+
+    def prepare_data(self) -> None:
+        self.graph  # noqa: B018  (downloads and reads it)
+
+    def batch(self, phase: str) -> NodeBatch:
+        """The batch of `train`, `val` or `test`, or of `all` nodes without labels."""
+        if phase not in self._batches:
+            if phase == "all":
+                typical = np.arange(self.graph.num_nodes)
+                nodes, labels = [typical] * len(self.seeds), []
+            else:
+                typical = getattr(self._first_split, phase)
+                nodes = [getattr(split, phase) for split in self.splits]
+                labels = [self.graph.labels[index] for index in nodes]
+            self._batches[phase] = NodeBatch(self.inputs, nodes, labels, typical)
+        return self._batches[phase]
+
+    def release(self, phase: str) -> None:
+        """Free a phase's batch, with the operators built for it."""
+        self._batches.pop(phase, None)
+
+    @cached_property
+    def _first_split(self) -> Split:
+        return make_split(self.graph, self.split_rule, 0)
+
+    def _loader(self, phase: str, steps: int = 1) -> DataLoader[NodeBatch]:
+        # With its own generator, how often one validates cannot shift a model's random stream.
+        return DataLoader(
+            range(steps),  # type: ignore[arg-type]
+            batch_size=None,
+            collate_fn=lambda _: self.batch(phase),
+            generator=torch.Generator(),
+        )
+
+    def train_dataloader(self) -> DataLoader[NodeBatch]:
+        return self._loader("train", self.steps_per_epoch)
+
+    def val_dataloader(self) -> DataLoader[NodeBatch]:
+        return self._loader("val")
+
+    def test_dataloader(self) -> DataLoader[NodeBatch]:
+        return self._loader("test")
+
+    def predict_dataloader(self) -> DataLoader[NodeBatch]:
+        return self._loader("all")
+
+    @cached_property
+    def data(self) -> "Data":
+        """The graph as a PyG `Data`, with the first seed's masks.
+
+        `y` holds class indices (-1 where unlabelled), or 0/1 rows on multi-label data.
+        """
+        from bench.datamodules.pyg import unlabelled_data  # PyG takes seconds to import
+
+        data = unlabelled_data(self.inputs)
+        data.y = torch.from_numpy(self.graph.labels.toarray())
+        if self.graph.task == "multiclass":
+            data.y = data.y.argmax(1).where(torch.tensor(self.graph.labelled), -1)
+        for phase in PHASES:
+            data[f"{phase}_mask"] = torch.zeros(self.graph.num_nodes, dtype=torch.bool)
+            data[f"{phase}_mask"][getattr(self.splits[0], phase)] = True
+        return data

@@ -1,0 +1,84 @@
+"""What a model may see of a graph: its edges and features, without any label."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from bench.datamodules.graph import Graph, Matrix
+from bench.datamodules.settings import DataSettings
+from bench.errors import BenchError
+
+SYMMETRIC_NEEDS_UNDIRECTED = (
+    "Symmetric normalisation comes from the Laplacian of an undirected graph and has no meaning "
+    "on a directed one. Use model.normalization=row, or data.direction=undirected."
+)
+
+
+def _reciprocal(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros(values.shape, np.float32), where=values != 0)
+
+
+def _scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return matrix * factors[:, None]
+    values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+class GraphInputs:
+    """Features and edges, prepared on first use as the `data` settings say."""
+
+    def __init__(self, graph: Graph, settings: DataSettings) -> None:
+        self.num_nodes = graph.num_nodes
+        self.directed = settings.direction != "undirected"
+        self._settings = settings
+        self._features = None if settings.features == "none" else graph.features
+        self._edges = graph.adjacency
+        self._edges_have_direction = graph.directed
+        self._propagation: dict[str, sp.csr_array] = {}
+
+    @property
+    def has_features(self) -> bool:
+        return self._features is not None
+
+    @property
+    def num_features(self) -> int:
+        return self.num_nodes if self._features is None else self._features.shape[1]
+
+    @cached_property
+    def features(self) -> Matrix:
+        """float32, nodes × features. A graph without features gets a sparse identity."""
+        x = self._features
+        if x is None:
+            return sp.eye_array(self.num_nodes, dtype=np.float32, format="csr")
+        if self._settings.features == "row":
+            return _scale_rows(x, _reciprocal(abs(x).sum(axis=1)))
+        if self._settings.features == "standard":
+            x = x if isinstance(x, np.ndarray) else x.toarray()
+            centred = x - x.mean(axis=0, dtype=np.float64).astype(np.float32)
+            return centred * _reciprocal(centred.std(axis=0, dtype=np.float64))
+        return x
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """`[receiver, sender]`, without loops."""
+        if not self._edges_have_direction or self._settings.direction == "against":
+            return self._edges
+        reverse = self._edges.T.tocsr()
+        return reverse if self.directed else reverse.maximum(self._edges)
+
+    def propagation(self, normalization: str = "auto") -> sp.csr_array:
+        """With Ã = A + I: D̃^-1/2 Ã D̃^-1/2 (`symmetric`), or D̃^-1 Ã (`row`)."""
+        if normalization == "auto":
+            normalization = "row" if self.directed else "symmetric"
+        if normalization == "symmetric" and self.directed:
+            raise BenchError(SYMMETRIC_NEEDS_UNDIRECTED)
+        if normalization not in self._propagation:
+            looped = self.adjacency + sp.eye_array(self.num_nodes, dtype=np.float32, format="csr")
+            factors = _reciprocal(looped.sum(axis=1))
+            if normalization == "symmetric":
+                factors = np.sqrt(factors)
+                looped.data *= factors[looped.indices]
+            self._propagation[normalization] = _scale_rows(looped, factors)
+        return self._propagation[normalization]

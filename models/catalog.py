@@ -1,0 +1,186 @@
+"""Every model by name. Looking one up imports no torch, unless it is a user's."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pydantic import create_model
+
+from bench.errors import BenchError, unknown_name
+from bench.models import settings as model_settings
+from bench.plugins import absolute_spec, code_digest, is_plugin, load_callable
+from bench.settings import Settings
+
+if TYPE_CHECKING:
+    from bench.datamodules.graph import Graph
+    from bench.models.base import NodeClassifier
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """What planning needs to know of a model.
+
+    Attributes:
+        target: `module:name` of a `NodeClassifier` subclass or of a factory, or the object itself.
+        revision: raised whenever a change to the model's code changes its scores.
+        packs: whether several seeds can train in one module.
+        has_hidden: whether it returns hidden vectors, as ML-GCN's losses need.
+        declines: gives the reason why the model cannot apply to a graph, if there is one.
+        losses: the name in `ADDED_LOSSES` of the losses wrapped around the target.
+    """
+
+    name: str
+    summary: str
+    target: str | Callable[..., Any]
+    settings: type[Settings]
+    revision: str = "1"
+    packs: bool = True
+    has_hidden: bool = True
+    declines: Callable[["Graph", Any], str | None] = lambda graph, data_settings: None
+    losses: str | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.target, str) and self.target.startswith("bench.models.")
+
+    @property
+    def source(self) -> str:
+        """What `--models` takes to find this model again."""
+        if self.is_built_in or not isinstance(self.target, str):
+            return self.name
+        return f"{self.losses}+{self.target}" if self.losses else self.target
+
+    def load_target(self) -> Callable[..., Any]:
+        return load_callable(self.target) if isinstance(self.target, str) else self.target
+
+    def check_unchanged(self) -> None:
+        """A record must not carry the revision of code that was edited while the run waited."""
+        if isinstance(self.target, str) and not self.is_built_in:
+            if not self.revision.endswith(code_digest(self.load_target())):
+                raise BenchError(f"{self.target} was edited during the run. Run the command again.")
+
+    def load_class(self) -> "type[NodeClassifier]":
+        target: Any = self.load_target()
+        members: dict[str, Any] = {"Settings": self.settings}
+        if not _is_classifier(target):
+            added = ADDED_LOSSES[self.losses][1].model_fields if self.losses else {}
+            members |= {
+                "factory": staticmethod(target),
+                "factory_settings": tuple(n for n in self.settings.model_fields if n not in added),
+                "label": self.source,
+            }
+            target = import_module("bench.models.wrapper").ModuleClassifier
+        elif not self.losses:
+            return target
+        bases = [target]
+        if self.losses:
+            bases.insert(0, load_callable(ADDED_LOSSES[self.losses][0]))
+            members["needs_hidden"] = True
+        return type(target.__name__, tuple(bases), members)
+
+
+MODELS = {
+    spec.name: spec
+    for spec in (
+        ModelSpec(
+            "gcn", "graph convolutional network", "bench.models.gcn:GCN", model_settings.GCNSettings
+        ),
+        ModelSpec(
+            "partly-ml-gcn",
+            "GCN with the node-label loss",
+            "bench.models.ml_gcn:PartlyMLGCN",
+            model_settings.PartlyMLGCNSettings,
+        ),
+        ModelSpec(
+            "ml-gcn",
+            "GCN with the node-label and label-label losses",
+            "bench.models.ml_gcn:MLGCN",
+            model_settings.MLGCNSettings,
+        ),
+    )
+}
+MAIN_MODELS = ("gcn", "partly-ml-gcn", "ml-gcn")
+ADDED_LOSSES: dict[str, tuple[str, type[Settings]]] = {
+    "partly-ml-gcn": ("bench.models.ml_gcn:NodeLoss", model_settings.NodeLossSettings),
+    "ml-gcn": ("bench.models.ml_gcn:LabelLoss", model_settings.LabelLossSettings),
+}
+_RESERVED = {"in_channels", "out_channels", "task", "seeds", "train", "decision", *dir(Settings)}
+
+
+def resolve_model(source: str | Callable[..., Any]) -> ModelSpec:
+    """The model for a name, `MODULE:CALLABLE`, `ml-gcn+` either of those, or a callable."""
+    if not isinstance(source, str):
+        named = getattr(source, "func", source)
+        return _users_model(getattr(named, "__name__", type(named).__name__), source, source)
+    losses, plus, encoder = source.partition("+")
+    if plus and losses.lower() in ADDED_LOSSES:
+        return _with_losses(resolve_model(encoder), losses.lower())
+    if is_plugin(source):
+        place, name = source.rsplit(":", 1)
+        module = place.removesuffix(".py").replace("\\", "/").rsplit("/", 1)[-1]
+        return _users_model(f"{module}:{name}", absolute_spec(source), load_callable(source))
+    if source.endswith(".py"):
+        raise BenchError(f"Name the function in {source} too, as in {source}:factory.")
+    name = source.lower().replace("_", "-")
+    if name not in MODELS:
+        raise unknown_name("model", source, [*MODELS, "MODULE:CALLABLE"])
+    return MODELS[name]
+
+
+def _is_classifier(target: Any) -> bool:
+    base = import_module("bench.models.base").NodeClassifier
+    return isinstance(target, type) and issubclass(target, base)
+
+
+def _users_model(name: str, target: str | Callable[..., Any], loaded: Any) -> ModelSpec:
+    settings = loaded.Settings if _is_classifier(loaded) else _settings_of(name, loaded)
+    return ModelSpec(name, "your model", target, settings, code_digest(loaded), packs=False)
+
+
+def _settings_of(name: str, factory: Callable[..., Any]) -> type[Settings]:
+    """Settings for the factory's arguments after the first two."""
+    signature = inspect.signature(factory)
+    try:
+        sizes = signature.bind_partial(1, 1).arguments
+    except TypeError:
+        raise BenchError(
+            f"{name}{signature} must take in_channels and out_channels as its first two "
+            "arguments, then its own settings."
+        ) from None
+    fields: dict[str, Any] = {}
+    for argument, parameter in signature.parameters.items():
+        named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        if argument in sizes or not named:
+            continue
+        default = parameter.default
+        if argument in _RESERVED or argument.startswith("_"):
+            if default is parameter.empty:
+                raise BenchError(
+                    f"{name}{signature} must take in_channels and out_channels first, and no "
+                    f"setting can be called {argument!r}. Wrap it in a function that does."
+                )
+        elif default is parameter.empty:
+            fields[argument] = (Any, ...)
+        elif isinstance(default, bool | int | float | str | list | tuple | dict | None):
+            # `dropout=0` must still take 0.5, so a number's own type is not enforced.
+            kinds: dict[type, Any] = {bool: bool, int: int | float, float: float, str: str}
+            fields[argument] = (kinds.get(type(default), Any), default)
+    return create_model("FactorySettings", __base__=Settings, **fields)
+
+
+def _with_losses(encoder: ModelSpec, losses: str) -> ModelSpec:
+    added = ADDED_LOSSES[losses][1]
+    if clash := sorted(added.model_fields.keys() & encoder.settings.model_fields.keys()):
+        raise BenchError(f"{encoder.name} already has the setting {clash[0]!r} of {losses}+.")
+    if not encoder.has_hidden:
+        raise BenchError(f"{encoder.name} has no hidden vectors for {losses}+ to train.")
+    bases = (added,) if encoder.settings is Settings else (added, encoder.settings)
+    return replace(
+        encoder,
+        name=f"{losses}+{encoder.name}",
+        settings=create_model("WrappedSettings", __base__=bases),
+        revision=f"{MODELS[losses].revision}+{encoder.revision}",
+        losses=losses,
+    )

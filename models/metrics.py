@@ -1,0 +1,83 @@
+"""The reported scores of one seed: F1 by torchmetrics, ranking metrics by scikit-learn.
+
+torchmetrics is given decisions, never logits: it would take logits that all lie in [0, 1] for
+probabilities.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sklearn
+import torch
+from sklearn.metrics import average_precision_score, roc_auc_score
+from torch import Tensor
+from torchmetrics.functional.classification import multiclass_f1_score, multilabel_f1_score
+
+ROWS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: dict[str, float]
+    label_f1: list[float]
+    labels_left_out: int  # of the ranking metrics, for lack of a positive or a negative node
+    predicted_nothing: bool = False
+
+
+def _ranking(logits: Tensor, y: Tensor) -> tuple[dict[str, float], int]:
+    scores, truth = logits.numpy(), y.numpy()
+    usable = np.flatnonzero(truth.any(0) & ~truth.all(0))
+    values = []
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        for label in usable:
+            column = truth[:, label].astype(np.int8), scores[:, label].copy()
+            values.append((average_precision_score(*column), roc_auc_score(*column)))
+    means = np.mean(values, axis=0).tolist() if values else []
+    return dict(zip(("macro_ap", "macro_auroc"), means, strict=False)), y.shape[1] - len(usable)
+
+
+def single_label(logits: Tensor, y: Tensor) -> Evaluation:
+    """From logits and one-hot labels, nodes × labels."""
+    arguments = logits.argmax(1), y.to(torch.uint8).argmax(1), y.shape[1]
+    micro, macro, each = (
+        multiclass_f1_score(*arguments, average=average, validate_args=False).tolist()
+        for average in ("micro", "macro", "none")
+    )
+    ranking, left_out = _ranking(logits, y)
+    scores = {"micro_f1": micro, "macro_f1": macro, "accuracy": micro, **ranking}
+    return Evaluation(scores, each, left_out)
+
+
+def top_k(logits: Tensor, y: Tensor) -> Tensor:
+    """Each node's highest labels, as many as it truly has. Ties go to the earlier label."""
+    decisions = torch.empty_like(y)
+    for scores, truth, out in zip(
+        *(t.split(ROWS_AT_ONCE) for t in (logits, y, decisions)), strict=True
+    ):
+        order = scores.argsort(dim=1, descending=True, stable=True)
+        out.scatter_(1, order, torch.arange(y.shape[1]) < truth.sum(1, keepdim=True))
+    return decisions
+
+
+def multi_label(logits: Tensor, y: Tensor, tuned_threshold: float, rule: str) -> Evaluation:
+    """From logits and 0/1 labels, nodes × labels. The threshold is a logit."""
+
+    def f1(decisions: Tensor, average: str) -> Tensor:
+        return multilabel_f1_score(
+            decisions,
+            y,
+            y.shape[1],
+            average=average,
+            validate_args=False,  # type: ignore[arg-type]
+        )
+
+    rules = {"0.5": logits > 0, "tuned": logits > tuned_threshold, "topk": top_k(logits, y)}
+    by_rule = {
+        f"{average}_f1@{name}": f1(decisions, average).item()
+        for name, decisions in rules.items()
+        for average in ("micro", "macro")
+    }
+    headline = {name: by_rule[f"{name}@{rule}"] for name in ("micro_f1", "macro_f1")}
+    ranking, left_out = _ranking(logits, y)
+    each = f1(rules[rule], "none").reshape(-1).tolist()
+    return Evaluation(headline | by_rule | ranking, each, left_out, not rules[rule].any())

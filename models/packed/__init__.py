@@ -1,0 +1,6 @@
+"""Arithmetic along a leading seed axis.
+
+Tensors are seeds × rows × columns. Where seeds need different numbers of rows, the shorter ones
+are padded; padding is never read and gets no gradient. On a CPU thread every operation here
+gives a seed the same bits in whichever pack it runs.
+"""

@@ -1,0 +1,78 @@
+"""Dense products and biases, one for each seed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Rows = Sequence[int]  # the rows that are not padding, for each seed
+
+
+def _numpy(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().numpy()
+
+
+# On a CPU the products go through NumPy: its OpenBLAS is two to three times as fast as torch's
+# MKL on AMD processors, and each seed gets a call of its own, without the padding.
+def _times(x: Tensor, weight: Tensor, rows: Rows) -> Tensor:
+    if not x.is_cpu:
+        return torch.bmm(x, weight)
+    result = x.new_empty(*x.shape[:2], weight.shape[2])
+    with np.errstate(all="ignore"):
+        for a, b, out, count in zip(_numpy(x), _numpy(weight), result.numpy(), rows, strict=True):
+            np.matmul(a[:count], b, out=out[:count])
+            out[count:] = 0
+    return result
+
+
+def _transposed_times(x: Tensor, y: Tensor, rows: Rows) -> Tensor:
+    if not x.is_cpu:
+        return torch.bmm(x.mT, y)
+    result = x.new_empty(len(x), x.shape[2], y.shape[2])
+    with np.errstate(all="ignore"):
+        for a, b, out, count in zip(_numpy(x), _numpy(y), result.numpy(), rows, strict=True):
+            np.matmul(a[:count].T, b[:count], out=out)
+    return result
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, rows: Rows) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.rows = rows
+        return _times(x, weight, rows)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        x, weight = ctx.saved_tensors
+        grad = grad.contiguous()
+        return (
+            _times(grad, weight.mT, ctx.rows) if ctx.needs_input_grad[0] else None,
+            _transposed_times(x, grad, ctx.rows) if ctx.needs_input_grad[1] else None,
+            None,
+        )
+
+
+def product(x: Tensor, weight: Tensor, rows: Rows | None = None) -> Tensor:
+    """`x @ weight` for each seed."""
+    return _Product.apply(x, weight, rows or [x.shape[1]] * len(x))
+
+
+class _AddBias(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, bias: Tensor, rows: Rows) -> Tensor:
+        ctx.mark_dirty(x)
+        ctx.rows = rows
+        return x.add_(bias.unsqueeze(1))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+        ones = grad.new_ones(1, grad.shape[1], 1).expand(len(grad), -1, -1)
+        return grad, _transposed_times(ones, grad.contiguous(), ctx.rows).squeeze(1), None
+
+
+def add_bias_(x: Tensor, bias: Tensor, rows: Rows) -> Tensor:
+    """Add each seed's bias to its rows, in place."""
+    return _AddBias.apply(x, bias, rows)

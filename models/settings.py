@@ -1,0 +1,73 @@
+"""Settings of the `model`, `train` and `decision` sections. Imports no torch."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from bench.settings import Settings
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Count = Annotated[int, Field(ge=1)]
+Weight = Annotated[float, Field(ge=0)]
+
+
+class GCNSettings(Settings):
+    layers: Count = 2
+    hidden: Count = 64
+    dropout: Rate = 0.5
+    input_dropout: Rate = 0.0
+    normalization: Literal["auto", "symmetric", "row"] = "auto"
+    residual: bool = False
+    norm_layer: Literal["none", "layer", "batch"] = "none"
+
+
+class NodeLossSettings(Settings):
+    lambda_node: Weight = 0.25
+    negatives: Count = 5
+    negative_mode: Literal["sampled", "closed_form"] = "sampled"
+
+
+class LabelLossSettings(NodeLossSettings):
+    lambda_label: Weight = 0.25
+
+
+class PartlyMLGCNSettings(NodeLossSettings, GCNSettings):
+    pass
+
+
+class MLGCNSettings(LabelLossSettings, GCNSettings):
+    pass
+
+
+class TrainSettings(Settings):
+    epochs: Count = 200
+    optimizer: Literal["adam", "adamw"] = "adam"
+    lr: float = Field(0.01, gt=0)
+    weight_decay: Weight = 5e-4
+    decay_on: Literal["all", "first_layer"] = "all"
+    pos_weight: Annotated[float, Field(gt=0)] | Literal["balanced"] = 1.0
+    select: Literal["micro_f1", "macro_f1", "loss", "last"] = "micro_f1"
+    patience: Count | None = None
+    validate_every: Count | None = None
+
+    @model_validator(mode="after")
+    def _check_patience(self) -> Self:
+        if self.patience and self.select == "last":
+            raise ValueError("train.patience needs a score to watch; add train.select=loss")
+        return self
+
+    @property
+    def validation_interval(self) -> int:
+        """Where the last epoch is tested, validation only draws the curves."""
+        return min(self.validate_every or (10 if self.select == "last" else 1), self.epochs)
+
+
+class DecisionSettings(Settings):
+    """How logits become labels on multi-label data. Single-label data takes the largest."""
+
+    rule: Literal["0.5", "tuned"] = "0.5"
+
+    @field_validator("rule", mode="before")
+    @classmethod
+    def _accept_a_number(cls, rule: Any) -> Any:
+        return "0.5" if rule == 0.5 else rule
