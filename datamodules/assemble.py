@@ -23,6 +23,7 @@ def assemble(
     node_ids: Sequence[str] | None = None,
     splits: Sequence[Sequence[np.ndarray]] = (),
     cleaning: dict[str, int] | None = None,
+    undirected_if_symmetric: bool = False,
 ) -> Graph:
     """A graph from dense or sparse `features` and 0/1 `labels`, one row a node.
 
@@ -33,6 +34,7 @@ def assemble(
     labels_a_node = np.diff(labels.indptr)
     labelled = labels_a_node > 0
     adjacency, counts = clean_adjacency(edges, labels.shape[0])
+    symmetric = undirected_if_symmetric and (adjacency != adjacency.T).nnz == 0
     published = [labelled_split(parts, labelled) for parts in splits]
     if splits:
         listed = np.unique(np.concatenate([part for parts in splits for part in parts]))
@@ -40,7 +42,7 @@ def assemble(
     return Graph(
         name=name,
         adjacency=adjacency,
-        directed=edges.directed,
+        directed=edges.directed and not symmetric,
         features=_stored_by_density(features),
         labels=labels,
         labelled=labelled,

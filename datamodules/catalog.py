@@ -1,5 +1,7 @@
 """Every dataset by name, and the one way to load a graph."""
 
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,17 +10,31 @@ from typing import Any
 
 import numpy as np
 
+from bench import plugins
 from bench.datamodules.assemble import labelled_split
 from bench.datamodules.builtin import blogcatalog, citation, facebook, movie, proteins, yeast
 from bench.datamodules.builtin.entry import Dataset
 from bench.datamodules.download.cache import cache_dir, ensure_files
 from bench.datamodules.formats.pickles import load_split_indices
 from bench.datamodules.graph import Graph, Split
+from bench.datamodules.own.locate import existing_path, locate, name_of, read_path
+from bench.datamodules.own.pyg import graph_from_pyg
 from bench.datamodules.settings import DataSettings, SyntheticSettings
 from bench.datamodules.synthetic import generate
 from bench.errors import BenchError, unknown_name
 
-__all__ = ["DATASETS", "SYNTHETIC", "builtin_entry", "cache_dir", "load_graph", "resolve_dataset"]
+__all__ = [
+    "DATASETS",
+    "SYNTHETIC",
+    "builtin_entry",
+    "cache_dir",
+    "graph_from_pyg",
+    "load_graph",
+    "resolve_dataset",
+    "source_name",
+]
+
+log = logging.getLogger(__name__)
 
 SYNTHETIC = "synthetic"
 DATASETS: dict[str, Dataset] = {
@@ -43,7 +59,10 @@ def builtin_entry(source: str) -> Dataset | None:
 
 
 def resolve_dataset(source: str) -> str:
-    """The one spelling of a dataset's source. Nothing is read or downloaded."""
+    """The one spelling of a source: a built-in name, an absolute path or MODULE:CALLABLE.
+
+    Nothing is read or downloaded. A built-in name wins over a folder of that name.
+    """
     name = source.strip().lower()
     if name == f"facebook:{facebook.PAPER_EGO}":
         return "facebook"
@@ -51,7 +70,20 @@ def resolve_dataset(source: str) -> str:
         return name
     if name.startswith("facebook:"):
         raise unknown_name("Facebook ego", source, _EGOS)
+    if path := existing_path(source):
+        return str(locate(path))
+    if plugins.is_plugin(source):
+        return plugins.absolute_spec(source)
+    if re.search(r"[/\\.]", source):
+        raise BenchError(f"There is no file or folder {source}. Check the path.")
     raise unknown_name("dataset", source, [*DATASETS, SYNTHETIC])
+
+
+def source_name(source: str) -> str:
+    """What tables call a resolved source: its own name, or its folder's, file's or callable's."""
+    if source == SYNTHETIC or builtin_entry(source):
+        return source
+    return source.rpartition(":")[2] if _is_callable(source) else name_of(Path(source))
 
 
 def load_graph(
@@ -62,13 +94,51 @@ def load_graph(
 ) -> Graph:
     """Read a graph, with `data.task` and `data.weighted` applied.
 
-    Raises `DataUnavailable` if the files of a built-in dataset cannot be had.
+    `source` is what `--datasets` takes, a `Path`, a `Graph`, a PyG `Data` or a PyG dataset of one
+    graph. Raises `DataUnavailable` if the files of a built-in dataset cannot be had.
     """
     if isinstance(source, Graph):
         return _with_settings(source, data)
-    source = resolve_dataset(source)
-    graph = generate(synthetic) if source == SYNTHETIC else _load_builtin(source, data_dir)
-    return _with_settings(graph, data)
+    if isinstance(source, str | Path):
+        source = resolve_dataset(source if isinstance(source, str) else str(source.absolute()))
+        if source == SYNTHETIC:
+            return _with_settings(generate(synthetic), data)
+        if builtin_entry(source):
+            return _with_settings(_load_builtin(source, data_dir), data)
+    graph = _with_settings(_load_own(source, data), data)
+    if not graph.labelled.any():
+        raise BenchError(f"{source if isinstance(source, str) else graph.name}: no labelled node.")
+    counts = "".join(f"; {what}: {count:,}" for what, count in graph.cleaning.items() if count)
+    log.info(
+        "Read %s: %s nodes, %s of them labelled, %s labels, %s%s.",
+        graph.name,
+        *(f"{count:,}" for count in (graph.num_nodes, graph.labelled.sum(), graph.num_labels)),
+        graph.task,
+        counts,
+    )
+    return graph
+
+
+def _is_callable(source: str) -> bool:
+    return plugins.is_plugin(source) and not existing_path(source)
+
+
+def _load_own(source: Any, data: DataSettings) -> Graph:
+    if not isinstance(source, str):
+        return graph_from_pyg(source, weighted=data.weighted)
+    if not _is_callable(source):
+        return read_path(Path(source), data)
+    make = plugins.load_callable(source)
+    try:
+        made = make()
+    except (Exception, SystemExit) as error:
+        raise BenchError(
+            f"{source} failed: {plugins.describe_error(error)}. It must take no arguments and "
+            "return a PyG Data or a dataset with one graph."
+        ) from None
+    if isinstance(made, Graph):
+        return replace(made, name=source_name(source))
+    return graph_from_pyg(made, source_name(source), data.weighted)
 
 
 def _load_builtin(name: str, data_dir: Path | None) -> Graph:

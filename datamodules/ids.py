@@ -1,9 +1,41 @@
-"""The order of nodes and labels, which never depends on the order of rows in a file."""
+"""The spelling and order of node ids and label names, which never depend on the order of rows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
-_DIGITS = re.compile(r"([0-9]{1,18})")
+import numpy as np
+
+_DIGITS = re.compile(r"[0-9]{1,18}")
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
+_SCIENTIFIC = re.compile(r"-?[0-9](?:\.([0-9]+))?[eE]\+([0-9]{2})")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,](?!000)[0-9]{3}")
+
+
+def canonical_ids(words: Sequence[str]) -> list[str]:
+    """Whole numbers that were saved as floats, such as 12.0 or 1.2e+01, written as 12.
+
+    All else stays as it is, so 007 is not 7, and 1.10 is not 1.1.
+    """
+    # Beside 1.001, 1.000 is not the number 1.
+    thousands = any(_THOUSANDS.fullmatch(word) for word in words if not word.isalnum())
+    return [word if word.isalnum() else _whole_number(word, thousands) for word in words]
+
+
+def _whole_number(word: str, thousands: bool) -> str:
+    if match := _WHOLE.fullmatch(word):
+        return word if thousands and len(word) == len(match[1]) + 4 else match[1]
+    if _SCIENTIFIC.fullmatch(word) and not was_rounded(word):
+        value = Decimal(word)
+        if value == int(value):
+            return str(int(value))
+    return word
+
+
+def was_rounded(word: str) -> bool:
+    """Whether this is a long number that lost its last digits, such as 1.23457E+11."""
+    match = _SCIENTIFIC.fullmatch(word)
+    return bool(match and match[1] and len(match[1]) < int(match[2]))
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
@@ -16,3 +48,18 @@ def in_natural_order(names: Iterable[str]) -> list[str]:
 
 def _padded(digits: re.Match[str]) -> str:
     return digits[0].zfill(18)
+
+
+class Index:
+    """Names in their natural order, and the place of each."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = in_natural_order(names)
+        self._places = {name: place for place, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def places(self, names: Sequence[str]) -> np.ndarray:
+        """-1 for a name that is not here."""
+        return np.fromiter((self._places.get(name, -1) for name in names), np.int32, len(names))

@@ -4,11 +4,12 @@ from bench.errors import BenchError
 
 LIMITS = {
     "nodes": 100_000_000,
-    "edges": 1_000_000_000,
+    "edges": 500_000_000,
     "labels": 100_000,
     "columns": 1_000_000,
+    "characters in a line": 50_000_000,
     "values": 4_000_000_000,
-    "bytes": 16 * 2**30,
+    "bytes": 4 * 2**30,
 }
 
 

@@ -19,8 +19,7 @@ def make_split(graph: Graph, rule: SplitRule, seed: int) -> Split:
     total = len(nodes)
     train = _count(rule.train or usual.train, total)
     if rule.kind == "per_class":
-        chosen = _per_class(graph, nodes, train)
-        nodes, train = np.concatenate([nodes[chosen], nodes[~chosen]]), int(chosen.sum())
+        nodes, train = _per_class(graph, nodes, train)
     val = _count(rule.val or usual.val, total)
     rest = max(total - train - val, 0)
     test = rest if rule.test is None else _count(rule.test, total)
@@ -57,25 +56,26 @@ def _published(graph: Graph, seed: int) -> Split:
     return split
 
 
-def _per_class(graph: Graph, nodes: np.ndarray, wanted: int) -> np.ndarray:
-    """Which of the shuffled `nodes` train, so that each label has `wanted` of them.
+def _per_class(graph: Graph, nodes: np.ndarray, wanted: int) -> tuple[np.ndarray, int]:
+    """The shuffled `nodes` with the training nodes first, and their number.
 
-    Rare labels choose first, as their nodes also count towards their other labels. On
-    multi-label data a label too rare to have any node left over gives half of its nodes.
+    Each label, the rarest first, draws `wanted` of its nodes that are still free. On multi-label
+    data a label with no more than that draws half of its nodes, and one that finds too few free
+    is made up for by random nodes, so that every seed trains on the same number.
     """
     by_label = graph.labels[nodes].tocsc()
-    sizes = np.diff(by_label.indptr)
     chosen = np.zeros(len(nodes), bool)
-    for label in np.argsort(sizes, kind="stable"):
+    total = 0
+    for label in np.argsort(np.diff(by_label.indptr), kind="stable"):
         members = by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]
-        target = wanted
+        share = min(wanted, len(members))
         if graph.task == "multilabel" and len(members) <= wanted:
-            target = (len(members) + 1) // 2
+            share = (len(members) + 1) // 2
         elif 0 < len(members) < wanted:
             raise BenchError(
                 f"split.train={wanted} nodes a class does not fit {graph.name}: class "
                 f"{graph.label_names[label]!r} has {len(members)}. Lower split.train."
             )
-        missing = max(target - int(chosen[members].sum()), 0)
-        chosen[members[~chosen[members]][:missing]] = True
-    return chosen
+        chosen[members[~chosen[members]][:share]] = True
+        total += share
+    return np.concatenate([nodes[chosen], nodes[~chosen]]), total

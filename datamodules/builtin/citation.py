@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bench.datamodules.builtin.entry import NO_LICENCE, Dataset
 from bench.datamodules.download.remote import pinned
+from bench.datamodules.formats.linqs import read_linqs
 from bench.datamodules.formats.planetoid import read_planetoid
 from bench.datamodules.graph import Graph
 from bench.datamodules.settings import USUAL_SPLITS
@@ -61,8 +62,6 @@ def _planetoid(name: str, checksums: dict[str, str], in_wheel: str | None = None
 
 
 def _read_linqs(cache: Path) -> Graph:
-    from bench.datamodules.formats.linqs import read_linqs  # pandas is slow to import
-
     return read_linqs(cache / "linqs/cora/cora.content", cache / "linqs/cora/cora.cites")
 
 

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from bench.datamodules.builtin.entry import NO_LICENCE, Dataset
 from bench.datamodules.download.remote import pinned
+from bench.datamodules.formats.ego import read_ego
 from bench.datamodules.graph import Graph
 from bench.datamodules.settings import USUAL_SPLITS, SplitRule
+from bench.datamodules.tables.sheet import Sheet
+from bench.datamodules.tables.text import decode
 
 _CHECKSUMS = {
     "facebook.tar.gz": "78594c43169b698e99a77741bc298581af87146e4f3d3e8ad48a48361b5d92b6",
@@ -16,11 +19,11 @@ PAPER_EGO = "1912"
 
 
 def _read(ego: str, cache: Path) -> Graph:
-    from bench.datamodules.formats.ego import read_ego  # pandas is slow to import
-
+    names = [f"facebook/{ego}.{suffix}" for suffix in ("edges", "circles", "feat")]
     with tarfile.open(cache / "snap/facebook.tar.gz") as archive:
-        members = (archive.extractfile(f"facebook/{ego}.{e}") for e in ("edges", "circles", "feat"))
-        return read_ego(ego, *(member.read() for member in members if member))
+        files = {name: archive.extractfile(name) for name in names}
+        sheets = [Sheet(name, decode(name, file.read())) for name, file in files.items() if file]
+    return read_ego(ego, *sheets)
 
 
 def _ego(ego: str) -> Dataset:

@@ -5,23 +5,60 @@ import numpy as np
 from bench.datamodules.assemble import assemble, indicator
 from bench.datamodules.edges import Edges
 from bench.datamodules.graph import Graph
-from bench.datamodules.ids import in_natural_order
+from bench.datamodules.ids import Index, canonical_ids
+from bench.datamodules.tables.header import find_table
+from bench.datamodules.tables.rows import distinct_rows
+from bench.datamodules.tables.sheet import Sheet, clean
+from bench.errors import BenchError
 
 
-def read_ego(name: str, edges: bytes, circles: bytes, feat: bytes) -> Graph:
-    members = {row[0]: row[1:] for row in map(str.split, circles.decode().splitlines())}
-    flags = {row[0]: row[1:] for row in map(str.split, feat.decode().splitlines())}
-    names = in_natural_order(members)
-    ids = in_natural_order(node for row in members.values() for node in row)
-    index = {node: place for place, node in enumerate(ids)}
-    pairs = np.array([index.get(node, -1) for node in edges.decode().split()]).reshape(-1, 2)
-    pairs = pairs[(pairs >= 0).all(axis=1)]
-    rows, columns = np.array([(index[n], j) for j, c in enumerate(names) for n in members[c]]).T
+def read_ego(name: str, edges: Sheet, circles: Sheet, feat: Sheet | None) -> Graph:
+    """The nodes are those in at least one circle, and the circles are their labels."""
+    table = find_table(edges, [feat] if feat else [], edges=True)
+    if table.width != 2:
+        raise edges.fault(table.sample[0].line, "expected two ids.")
+    friends = table.read([0, 1]).ids
+    people = None
+    if feat:
+        table = find_table(feat, [edges])
+        people = table.read([0], numbers=range(1, table.width))
+    members = _circles(circles, {*friends.words, *(people.ids.words if people else ())})
+    labels, nodes = Index(members), Index(node for circle in members.values() for node in circle)
+    places = [nodes.places(members[circle]) for circle in labels.names]
+    circle_of = np.repeat(np.arange(len(labels)), [len(circle) for circle in places])
+
+    pairs = nodes.places(friends.words)[friends.codes]
+    inside = (pairs >= 0).all(axis=1)
+    cleaning = {"edge lines of nodes in no circle dropped": int((~inside).sum())}
+    features = None
+    if people:
+        rows = distinct_rows(people, "features", people.numbers)
+        place = nodes.places(people.ids.words)
+        features = np.zeros((len(nodes), people.numbers.shape[1]), np.float32)
+        features[place[place >= 0]] = people.numbers[rows[place >= 0]]
+        cleaning["nodes in no circle dropped"] = int((place < 0).sum())
+        cleaning["nodes without features (given zeros)"] = len(nodes) - int((place >= 0).sum())
     return assemble(
         name,
-        Edges(*pairs.T),
-        np.array([flags[node] for node in ids], np.float32),
-        indicator(rows, columns, (len(ids), len(names))),
-        label_names=names,
-        node_ids=ids,
+        Edges(*pairs[inside].T),
+        features,
+        indicator(np.concatenate(places), circle_of, (len(nodes), len(labels))),
+        label_names=labels.names,
+        node_ids=nodes.names,
+        cleaning=cleaning,
     )
+
+
+def _circles(sheet: Sheet, known: set[str]) -> dict[str, list[str]]:
+    """Each line is a circle's name, then its members."""
+    members: dict[str, list[str]] = {}
+    for line, cells in sheet.rows():
+        circle, *rest = map(clean, cells)
+        ids = canonical_ids([cell for cell in rest if cell])
+        if ids and known.isdisjoint(ids) and not all(map(str.isdigit, ids)):
+            raise sheet.fault(line, "expected a circle's name, then the ids of its members.")
+        if ids:
+            members.setdefault(circle, []).extend(ids)
+    if not members:
+        raise BenchError(f"{sheet.name} has no circle with a member, so no node is labelled.")
+    return members

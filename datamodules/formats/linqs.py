@@ -2,26 +2,50 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from bench.datamodules.assemble import assemble, indicator
 from bench.datamodules.edges import Edges
 from bench.datamodules.graph import Graph
-from bench.datamodules.ids import in_natural_order
+from bench.datamodules.ids import Index
+from bench.datamodules.tables.header import find_table
+from bench.datamodules.tables.rows import distinct_rows
+from bench.datamodules.tables.sheet import Sheet
+from bench.errors import BenchError
 
 
 def read_linqs(content: Path, cites: Path) -> Graph:
-    rows = {row[0]: row[1:] for row in map(str.split, content.read_text().splitlines())}
-    ids = in_natural_order(rows)
-    index = {name: place for place, name in enumerate(ids)}
-    names = in_natural_order(row[-1] for row in rows.values())
-    cited, citing = np.array([index[name] for name in cites.read_text().split()]).reshape(-1, 2).T
-    classes = [names.index(rows[name][-1]) for name in ids]
+    """`content` has an id, features and a class a line; `cites` has cited, then citing.
+
+    The nodes are those of `content`; a citation of any other id is dropped.
+    """
+    content_sheet, cites_sheet = Sheet.open(content), Sheet.open(cites)
+    table = find_table(content_sheet, [cites_sheet])
+    if table.width < 2:
+        raise content_sheet.fault(table.sample[0].line, "expected an id, features and a class.")
+    papers = table.read([0], [table.width - 1], range(1, table.width - 1))
+    rows = distinct_rows(papers, "values", papers.numbers, papers.text.codes)
+    nodes, classes = Index(papers.ids.words), Index(filter(None, papers.text.words))
+    rows = rows[nodes.places(papers.ids.words).argsort()]
+    paper_class = classes.places(papers.text.words)[papers.text.codes[rows, 0]]
+    labelled = (paper_class >= 0).nonzero()[0]
+
+    table = find_table(cites_sheet, [content_sheet], edges=True)
+    if table.width != 2:
+        raise cites_sheet.fault(table.sample[0].line, "expected two ids: cited, then citing.")
+    citations = table.read([0, 1]).ids
+    pairs = nodes.places(citations.words)[citations.codes]
+    known = (pairs >= 0).all(axis=1)
+    if not known.any():
+        raise BenchError(f"No line of {cites} joins two ids of {content}.")
+    cited, citing = pairs[known].T
     return assemble(
         content.stem,
         Edges(citing, cited, directed=True),
-        np.array([rows[name][:-1] for name in ids], np.float32),
-        indicator(np.arange(len(ids)), classes, (len(ids), len(names))),
-        label_names=names,
-        node_ids=ids,
+        papers.numbers[rows],
+        indicator(labelled, paper_class[labelled], (len(nodes), len(classes))),
+        label_names=classes.names,
+        node_ids=nodes.names,
+        cleaning={
+            "citations of unknown ids dropped": int((~known).sum()),
+            "duplicate rows dropped": len(papers.lines) - len(rows),
+        },
     )

@@ -49,6 +49,8 @@ class _AllowListUnpickler(pickle.Unpickler):
 def load_planetoid_pickle(path: Path) -> Any:
     try:
         return _AllowListUnpickler(path.read_bytes(), _PLANETOID).load()
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}.") from None
     except Exception as error:  # a damaged pickle can raise anything
         raise BenchError(
             f"{path} is not a Planetoid file: {error}. Only NumPy arrays, SciPy CSR matrices, "

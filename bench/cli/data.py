@@ -1,0 +1,91 @@
+"""`inspect` and `fetch`."""
+
+import json
+import logging
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.cli.options import DataDir, Datasets, Overrides
+from bench.errors import BenchError, DataUnavailable, unknown_name
+
+log = logging.getLogger(__name__)
+
+
+def inspect(
+    dataset: Annotated[str, Argument(metavar="DATASET", help="A name, PATH or MODULE:CALLABLE.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    overrides: Overrides = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Explain a dataset: its size, labels, split, source and what reading it dropped."""
+    from bench.datamodules.catalog import builtin_entry, load_graph, resolve_dataset
+    from bench.datamodules.settings import USUAL_SPLITS, DataSettings, SplitRule, SyntheticSettings
+    from bench.datamodules.summary import describe, summarise
+    from bench.plan.overrides import parse_overrides
+
+    changes = parse_overrides(overrides)
+    sections = {"data": DataSettings, "synthetic": SyntheticSettings, "split": SplitRule}
+    valid = [
+        f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields
+    ]
+    for section, values in changes.items():
+        for key in (f"{section}.{name}".lstrip(".") for name in values):
+            if key not in valid:
+                raise unknown_name("setting of inspect", key, valid)
+    data = DataSettings.parse(changes.get("data", {}), "data")
+    synthetic = SyntheticSettings.parse(changes.get("synthetic", {}), "synthetic")
+    source, split = resolve_dataset(dataset), changes.get("split", {})
+    entry = builtin_entry(source)
+    (entry.split if entry else USUAL_SPLITS["random"]).updated(split)  # fails before a download
+
+    graph = load_graph(source, data, synthetic, data_dir)
+    summary = summarise(graph, source, graph.default_split.updated(split))
+    if split and "error" in summary["split"]:
+        raise BenchError(summary["split"]["error"])
+    print(json.dumps(summary, indent=2) if as_json else describe(summary))
+
+
+def fetch(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME ...]", help="The same as --datasets.")
+    ] = None,
+    datasets: Datasets = None,
+    strict: Annotated[bool, Option("--strict", help="Fail if any file is missing.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Download datasets (all, unless some are named) into the cache, for use without a network."""
+    from bench.datamodules.catalog import DATASETS, builtin_entry, resolve_dataset
+    from bench.datamodules.download.cache import cache_dir, ensure_files
+    from bench.plan.overrides import split_names
+
+    asked = split_names([*(names or ()), *(datasets or ())]) or ["all"]
+    named = [resolve_dataset(name) for name in asked if name.lower() != "all"]
+    sources = dict.fromkeys([*(DATASETS if len(named) < len(asked) else ()), *named])
+    ready: list[str] = []
+    missing: list[str] = []
+    for source in sources:
+        entry = builtin_entry(source)
+        if entry is None:
+            log.info("%s needs no download.", source)
+            continue
+        for name, files in (
+            (source, entry.files),
+            (f"{source}'s published splits", entry.split_files),
+        ):
+            try:
+                ensure_files(name, files, data_dir)
+            except DataUnavailable as error:
+                log.warning("%s", error)
+                missing.append(name)
+                break
+        if source not in missing:
+            ready.append(source)
+    cache = cache_dir(data_dir)
+    if as_json:
+        print(json.dumps({"cache": str(cache), "ready": ready, "missing": missing}, indent=2))
+    elif ready:
+        print(f"In {cache}: {', '.join(ready)}")
+    if missing and (strict or not ready or set(missing) & set(named)):
+        raise DataUnavailable(f"Not fetched: {', '.join(missing)}.")

@@ -1,0 +1,202 @@
+"""A graph from named arrays, as .npz and .mat files and PyG's `Data` hold them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from bench.datamodules.assemble import assemble, indicator
+from bench.datamodules.edges import ConflictingWeights, Edges
+from bench.datamodules.formats.checks import as_flags, as_matrix, as_whole_numbers
+from bench.datamodules.graph import Graph, Matrix
+from bench.datamodules.ids import Index
+from bench.datamodules.limits import check_size
+from bench.errors import BenchError
+
+# The names under which each part is looked for, in any letter case.
+NAMES = {
+    "edges": ("edge_index", "edges"),
+    "adjacency": ("network", "adj", "adjacency", "adj_matrix", "a"),
+    "weights": ("edge_weight", "edge_weights", "weights", "edge_attr"),
+    "features": ("x", "features", "node_features", "attributes", "attr", "attr_matrix", "feat"),
+    "labels": ("y", "group", "labels", "label", "node_labels"),
+    "label_names": ("label_names", "class_names"),
+    "node_ids": ("node_ids", "node_names"),
+    **{
+        part: tuple(
+            form.format(name)
+            for name in names
+            for form in ("{}_mask", "{}_masks", "{}_idx", "idx_{}")
+        )
+        for part, names in {"train": ["train"], "val": ["val", "valid"], "test": ["test"]}.items()
+    },
+}
+KNOWN_NAMES = {name for names in NAMES.values() for name in names}
+
+
+class _Parts:
+    def __init__(self, arrays: Mapping[str, Any], where: str) -> None:
+        self.arrays, self.where = arrays, where
+        keys = {key.lower(): key for key in arrays}
+        self.keys = {
+            part: next((keys[name] for name in names if name in keys), None)
+            for part, names in NAMES.items()
+        }
+
+    def get(self, part: str) -> Any:
+        key = self.keys[part]
+        return None if key is None else self.arrays[key]
+
+    def place(self, part: str) -> str:
+        return f"{self.where}: {self.keys[part]}"
+
+    def missing(self, *parts: str) -> BenchError:
+        names = ", ".join(name for part in parts for name in NAMES[part])
+        found = ", ".join(self.arrays) or "nothing"
+        return BenchError(
+            f"{self.where} has no {parts[0]}: expected one of {names}; found {found}."
+        )
+
+
+def graph_from_arrays(name: str, arrays: Mapping[str, Any], where: str, weighted: bool) -> Graph:
+    """Nodes keep the order of the rows. The graph is directed if an edge has no equal reverse."""
+    parts = _Parts(arrays, where)
+    if parts.get("edges") is None and parts.get("adjacency") is None:
+        raise parts.missing("edges", "adjacency")
+    labels, label_names = _labels(parts)
+    nodes = labels.shape[0]
+    check_size(where, nodes=nodes, labels=labels.shape[1])
+    features = parts.get("features")
+    if features is not None:
+        features = as_matrix(features, parts.place("features"))
+        if features.shape[0] != nodes:
+            raise BenchError(
+                f"{parts.place('features')} has {features.shape[0]:,} rows and "
+                f"{parts.keys['labels']} has {nodes:,}; both need one a node."
+            )
+    edges = _edges(parts, nodes, weighted)
+    try:
+        return assemble(
+            name,
+            edges,
+            features,
+            labels,
+            label_names=_names(parts, "label_names", labels.shape[1]) or label_names,
+            node_ids=_names(parts, "node_ids", nodes),
+            splits=_splits(parts, nodes),
+            undirected_if_symmetric=True,
+        )
+    except ConflictingWeights as error:
+        raise BenchError(f"{where}: {error}. Keep one of them.") from None
+
+
+def _labels(parts: _Parts) -> tuple[Matrix, list[str] | None]:
+    """From a 0/1 matrix, or from a class a node, where negative, NaN and "" mean unlabelled."""
+    value, where = parts.get("labels"), parts.place("labels")
+    if value is None:
+        raise parts.missing("labels")
+    if sp.issparse(value) and min(value.shape) == 1:
+        value = as_matrix(value, where).toarray()  # type: ignore[union-attr]
+    if value.ndim == 0:
+        raise BenchError(f"{where} is one value; it needs a row for each node.")
+    if value.ndim > 2 or (value.ndim == 2 and min(value.shape) != 1):
+        if isinstance(value, np.ndarray) and value.dtype.kind in "if" and value.ndim == 2:
+            unknown = (np.isnan(value) | (value == -1)).all(axis=1, keepdims=True)
+            value = np.where(unknown, 0, value) if unknown.any() else value
+        return as_flags(as_matrix(value, where), where), None
+    value = value.ravel()
+    if value.dtype.kind in "US":
+        words = value.astype(str).tolist()
+        index = Index(filter(None, words))
+        classes, names = index.places(words), index.names
+    else:
+        classes = as_whole_numbers(np.nan_to_num(value, nan=-1), where)
+        if set(np.unique(classes)) == {-1, 1}:
+            raise BenchError(f"{where} is -1 or 1, but -1 means unlabelled. Use 0 and 1.")
+        present = np.unique(classes[classes >= 0])
+        given = parts.get("label_names")
+        if given is not None and present.max(initial=0) < np.size(given):
+            present = np.arange(np.size(given))
+        classes = np.where(classes >= 0, np.searchsorted(present, classes), -1)
+        names = [str(number) for number in present]
+    rows = np.flatnonzero(classes >= 0)
+    return indicator(rows, classes[rows], (len(classes), len(names))), names
+
+
+def _edges(parts: _Parts, nodes: int, weighted: bool) -> Edges:
+    if parts.get("edges") is None:
+        where = parts.place("adjacency")
+        matrix = sp.coo_array(as_matrix(parts.get("adjacency"), where))
+        if matrix.shape != (nodes, nodes):
+            raise BenchError(
+                f"{where} has shape {matrix.shape}, but {parts.keys['labels']} has {nodes:,} rows."
+            )
+        matrix.eliminate_zeros()
+        ends, weights = np.stack(matrix.coords), matrix.data
+    else:
+        where = parts.place("edges")
+        ends = as_whole_numbers(parts.get("edges"), where)
+        if ends.ndim != 2 or 2 not in ends.shape:
+            raise BenchError(f"{where} has shape {ends.shape}; expected 2 × edges or edges × 2.")
+        if ends.shape[0] != 2 or (ends.shape[1] == 2 and parts.keys["edges"] == "edges"):
+            ends = ends.T
+        for index in ends[(ends < 0) | (ends >= nodes)][:1]:
+            raise BenchError(
+                f"{where} names node {index}, but {parts.keys['labels']} has rows for nodes 0 to "
+                f"{nodes - 1}."
+            )
+        weights = parts.get("weights") if weighted else None
+        if weights is not None:
+            where = parts.place("weights")
+            if np.size(weights) != ends.shape[1]:
+                raise BenchError(f"{where} must hold one number an edge to serve as weights.")
+            weights = as_matrix(np.ravel(weights), where).ravel()  # type: ignore[union-attr]
+    check_size(where, edges=ends.shape[1])
+    if weighted and weights is not None and (weights <= 0).any():
+        raise BenchError(f"{where} holds the weight {weights.min():g}; weights must be positive.")
+    return Edges(ends[0], ends[1], weights if weighted else None, directed=True)
+
+
+def _names(parts: _Parts, part: str, size: int) -> list[str] | None:
+    if parts.get(part) is None:
+        return None
+    names = [name.strip() for name in np.ravel(parts.get(part)).astype(str).tolist()]
+    if len(set(names)) != size or len(names) != size:
+        raise BenchError(f"{parts.place(part)} must hold {size:,} different names.")
+    return names
+
+
+def _splits(parts: _Parts, nodes: int) -> list[list[np.ndarray]]:
+    """From masks, with a column or row for each of several splits, or from indices."""
+    names = ("train", "val", "test")
+    if all(parts.get(part) is None for part in names):
+        return []
+    found = [_split_part(parts, part, nodes) for part in names]
+    number = max(map(len, found))
+    if any(len(part) not in (1, number) for part in found):
+        raise BenchError(f"{parts.where}: the train, val and test masks differ in number.")
+    splits = [[part[index % len(part)] for part in found] for index in range(number)]
+    for split in splits:
+        uses = np.bincount(np.concatenate([np.unique(part) for part in split]), minlength=1)
+        if uses.max() > 1:
+            raise BenchError(
+                f"{parts.where}: the split overlaps: node {uses.argmax()} is in more than one of "
+                "train, val and test."
+            )
+    return splits
+
+
+def _split_part(parts: _Parts, part: str, nodes: int) -> list[np.ndarray]:
+    if parts.get(part) is None:
+        return [np.empty(0, np.int64)]
+    where = parts.place(part)
+    array = as_whole_numbers(parts.get(part), where)
+    if nodes in array.shape and array.ndim <= 2 and np.isin(array, (0, 1)).all():
+        masks = array.reshape(nodes, -1).T if len(array) == nodes else array
+        return [np.flatnonzero(mask) for mask in masks]
+    indices = array.ravel()
+    distinct = len(np.unique(indices)) == len(indices) == max(array.shape, default=1)
+    if not distinct or ((indices < 0) | (indices >= nodes)).any():
+        raise BenchError(f"{where} is neither a mask of {nodes:,} nodes nor their indices from 0.")
+    return [indices]

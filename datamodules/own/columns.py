@@ -1,0 +1,180 @@
+"""Which column of a table holds what."""
+
+import logging
+import re
+from collections.abc import Container, Sequence
+
+from bench.datamodules.ids import canonical_ids
+from bench.datamodules.own.manifest import Column, EdgesFile
+from bench.datamodules.tables import names
+from bench.datamodules.tables.numbers import is_number
+from bench.datamodules.tables.table import Table
+from bench.errors import BenchError
+
+log = logging.getLogger(__name__)
+
+
+def top_fault(table: Table, cause: str) -> BenchError:
+    return table.sheet.fault((table.header or table.sample[0]).line, cause)
+
+
+def find_column(table: Table, column: Column) -> int:
+    """The place of a column that dataset.yaml names or numbers."""
+    if isinstance(column, int):
+        found = [column - 1] if 1 <= column <= table.width else []
+    else:
+        found = [p for p in range(table.width) if table.title(p).casefold() == column.casefold()]
+    if len(found) != 1:
+        titles = ", ".join(table.title(p) or str(p + 1) for p in range(min(table.width, 20)))
+        raise top_fault(table, f"dataset.yaml asks for column {column!r}; there are {titles}.")
+    return found[0]
+
+
+def named_column(table: Table, places: Sequence[int], keys: Container[str]) -> int | None:
+    """The one column among `places` that has a usual name."""
+    found = [place for place in places if names.end_key(table.title(place)) in keys]
+    if len(found) > 1:
+        first, second = (table.title(place) for place in found[:2])
+        raise top_fault(
+            table,
+            f"cannot choose between the columns {first!r} and {second!r}. Remove one, or "
+            "name the columns in dataset.yaml.",
+        )
+    return found[0] if found else None
+
+
+def _used_columns(table: Table) -> list[int]:
+    """All columns but the empty ones to the left of the table."""
+    places = list(range(table.width))
+    while len(places) > 1 and not table.title(places[0]) and not any(table.column(places[0])):
+        del places[0]
+    return places
+
+
+def _numbers_rows(table: Table, place: int) -> bool:
+    """Whether a column is called, or counts, like the row numbers that pandas and R add."""
+    cells = table.column(place)
+    if table.header and names.is_row_number(table.title(place)):
+        return all(map(str.isdigit, cells))
+    return len(cells) > 2 and any(
+        cells == [str(start + row) for row in range(len(cells))] for start in (0, 1)
+    )
+
+
+def _whole_numbers(cells: list[str]) -> bool:
+    return all(map(str.isdigit, canonical_ids(cells)))
+
+
+def edge_columns(table: Table, file: EdgesFile, weighted: bool) -> tuple[int, int, int | None]:
+    """The places of source, target and, if `weighted`, weight."""
+    places = _used_columns(table)
+    source, target = (
+        named_column(table, places, keys) if column is None else find_column(table, column)
+        for column, keys in ((file.source, names.SOURCE), (file.target, names.TARGET))
+    )
+    if table.header:
+        places = [p for p in places if p in (source, target) or not _is_index(table, p, places)]
+    weight = None if file.weight is None else find_column(table, file.weight)
+    if weight is None and (weighted or source is None or target is None):
+        weight = named_column(table, places, names.WEIGHT)
+    rest = [place for place in places if place not in (source, target, weight)]
+    if source is None and target is None:
+        rest = _without_row_numbers(table, rest)
+    if len(rest) < (source is None) + (target is None):
+        raise top_fault(table, "an edge needs two columns, source and target.")
+    source = rest.pop(0) if source is None else source
+    target = rest.pop(0) if target is None else target
+    if source == target:
+        raise top_fault(table, "source and target are the same column.")
+    if weighted and weight is None:
+        if len(rest) != 1:
+            raise top_fault(
+                table,
+                "data.weighted=true needs a third column, or one named weight. "
+                "Add it, name it as `weight` in dataset.yaml, or leave data.weighted out.",
+            )
+        weight = rest[0]
+        log.info("%s: took column %d as the weight.", table.sheet.name, weight + 1)
+    return source, target, weight if weighted else None
+
+
+def _is_index(table: Table, place: int, places: list[int]) -> bool:
+    return (
+        len(places) > 2 and names.is_row_number(table.title(place)) and _numbers_rows(table, place)
+    )
+
+
+def _without_row_numbers(table: Table, places: list[int]) -> list[int]:
+    """The columns of an edge list that has no usual names, beginning with its source."""
+    remedy = "Name two columns source and target, in a header or in dataset.yaml."
+    titles = [re.sub(r"[12ab]$", "", names.key(table.title(place))) for place in places[:3]]
+    paired = len(titles) > 2 and titles[0] and titles[0] == titles[1]  # such as gene1 and gene2
+    if paired and not titles[2].startswith(titles[0]):
+        return places
+    if len(places) > 4:
+        raise top_fault(table, f"{len(places)} columns are not a list of edges. {remedy}")
+    if len(places) > 2 and _numbers_rows(table, places[0]):
+        second, third = table.column(places[1]), table.column(places[2])
+        if not any(map(is_number, second)):
+            return places[1:]
+        if _whole_numbers(third) and len(set(third)) > max(len(third) / 8, 3):
+            raise top_fault(table, f"the first column may be sources or row numbers. {remedy}")
+    return places
+
+
+def node_columns(table: Table, node: Column | None, known: Container[str]) -> tuple[int, list[int]]:
+    """The place of the node's id, and of every other column that is not a row number."""
+    places = _used_columns(table)
+    keys = [names.key(table.title(place)) for place in places]
+    if node is not None:
+        place = find_column(table, node)
+    elif named := [
+        p for name in names.NODE for p, k in zip(places, keys, strict=True) if k == name
+    ]:
+        if keys.count(names.key(table.title(named[0]))) > 1:
+            raise top_fault(table, f"two columns are named {table.title(named[0])!r}.")
+        # Of an id and a name, the one that the edges use; a first column may have any name.
+        place = max(
+            [*named, places[0]][: len(named) + (not _numbers_rows(table, places[0]))],
+            key=lambda place: _share_known(table, place, known),
+        )
+    else:
+        place = _unnamed_node_column(table, places, known)
+    return place, [
+        other
+        for other in places
+        if other != place and not (other < place and _is_row_number_column(table, other))
+    ]
+
+
+def _is_row_number_column(table: Table, place: int) -> bool:
+    unnamed = names.is_row_number(table.title(place)) or names.key(table.title(place)) in (
+        "x",
+        "no",
+    )
+    return unnamed and _numbers_rows(table, place)
+
+
+def _share_known(table: Table, place: int, known: Container[str]) -> float:
+    """The share of the sample's rows that bring up a node of the edges for the first time."""
+    cells = canonical_ids(table.column(place))
+    return sum(cell in known for cell in set(cells)) / len(cells)
+
+
+def _unnamed_node_column(table: Table, places: list[int], known: Container[str]) -> int:
+    first = places[0]
+    if len(places) > 1 and not _share_known(table, first, known):
+        best = max(places[:3], key=lambda place: _share_known(table, place, known))
+        if _share_known(table, best, known) and not any(map(is_number, table.column(best))):
+            return best
+    if len(places) > 1 and _numbers_rows(table, first):
+        second = table.column(places[1])
+        if len(places) > 2 and len(set(second)) > 3 and _share_known(table, places[1], known) > 0.3:
+            if _whole_numbers(second):
+                raise top_fault(
+                    table,
+                    "the first column may be node ids or row numbers. Name the column of "
+                    "ids node, in a header or as `node` in dataset.yaml.",
+                )
+            return places[1]
+    return first

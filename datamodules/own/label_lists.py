@@ -1,0 +1,95 @@
+"""Whether a cell holds one label or a list of them, and what separates a list."""
+
+import logging
+import re
+
+from bench.datamodules.tables.sheet import clean
+from bench.datamodules.tables.table import Cells
+
+log = logging.getLogger(__name__)
+
+_SEPARATORS = ("|", ";", ",")
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*)\)")
+_REMEDY = "Set the labels' `separator` in dataset.yaml, to none if a cell is one label."
+
+
+def split_lists(
+    cells: Cells, separator: str | None, *, several_rows: bool, plural: bool
+) -> list[list[str]]:
+    """The labels in each of `cells.text.words`.
+
+    Args:
+        several_rows: whether some node has rows with different cells.
+        plural: whether the column's name, such as `labels`, speaks for lists.
+    """
+    words = cells.text.words
+    if separator is None:
+        if all(_BRACKETED.fullmatch(word) for word in words if word):
+            return [_bracketed_items(word[1:-1]) for word in words]
+        separator = _detect(cells, several_rows, plural)
+    if separator not in (None, "none"):
+        log.info("%s: cells are lists of labels, divided at %r.", cells.name, separator)
+    return [
+        _pieces(word, {"none": None, "space": " "}.get(str(separator), separator)) for word in words
+    ]
+
+
+def _pieces(word: str, separator: str | None) -> list[str]:
+    return [piece for piece in map(clean, word.split(separator) if separator else [word]) if piece]
+
+
+def _bracketed_items(inner: str) -> list[str]:
+    """The items of a list as Python, JSON or NumPy print it."""
+    if quoted := re.findall(r"""'([^']*)'|"([^"]*)\"""", inner):
+        return [(single or double).strip() for single, double in quoted if single or double]
+    numbers = re.fullmatch(r"[\d.\s]*", inner)
+    return [piece.rstrip(".") for piece in inner.split()] if numbers else _pieces(inner, ",")
+
+
+def _detect(cells: Cells, several_rows: bool, plural: bool) -> str | None:
+    """The separator that explains the cells with the fewest labels."""
+    words = {word for word in cells.text.words if word}
+    if all(re.fullmatch(r"\d+,0+", word) for word in words):
+        return None  # whole numbers with a decimal comma
+    labels = {
+        mark: {piece for word in words for piece in _pieces(word, mark)}
+        for mark in (*_SEPARATORS, " ")
+        if any(mark in word for word in words)
+    }
+    marks = [mark for mark in _SEPARATORS if mark in labels]
+    mark = min(marks, key=lambda mark: len(labels[mark])) if marks else " "
+    if mark not in labels:
+        return None
+    lists = [word for word in cells.text.words if mark in word]
+    stand_alone = [word for word in lists if not words.isdisjoint(_pieces(word, mark))]
+
+    def row_of(word: str) -> int:
+        return cells.text.first_row(cells.text.words.index(word))
+
+    if mark == " ":
+        fewer = len(labels[mark]) < len(words)
+        if all(map(str.isdigit, labels[mark])) or (plural and fewer and not several_rows):
+            return mark
+        if fewer and stand_alone and not several_rows:
+            cause = f"{stand_alone[0]!r} may be one label or several. {_REMEDY}"
+            raise cells.fault(row_of(stand_alone[0]), cause)
+        return None
+    if several_rows:
+        for word in stand_alone[:1]:
+            raise cells.fault(
+                row_of(word),
+                f"{word!r} looks like a list of labels, but some nodes have several rows, which "
+                f"would be conflicting duplicates. Keep one row a node. Or: {_REMEDY}",
+            )
+        return None
+    if not (stand_alone or plural or len(labels[mark]) <= len(words)):
+        line = cells.lines[row_of(lists[0])]
+        log.warning("%s, line %d: took %r as one label. %s", cells.name, line, lists[0], _REMEDY)
+        return None
+    for word in cells.text.words:
+        for other in marks:
+            for piece in _pieces(word, mark):
+                if other in piece and labels[mark].issuperset(_pieces(piece, other)):
+                    cause = f"{word!r} is divided by {other!r}, other lists by {mark!r}. {_REMEDY}"
+                    raise cells.fault(row_of(word), cause)
+    return mark

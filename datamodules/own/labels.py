@@ -1,0 +1,168 @@
+"""The labels file: a row for each node and label, a list in one cell, or a 0/1 column a label."""
+
+import logging
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from bench.datamodules.assemble import indicator
+from bench.datamodules.ids import Index, canonical_ids
+from bench.datamodules.limits import check_size
+from bench.datamodules.own.columns import find_column, named_column, node_columns, top_fault
+from bench.datamodules.own.label_lists import split_lists
+from bench.datamodules.own.manifest import LabelsFile
+from bench.datamodules.tables import names
+from bench.datamodules.tables.delimiter import SPACES
+from bench.datamodules.tables.numbers import is_number
+from bench.datamodules.tables.rows import distinct_rows
+from bench.datamodules.tables.table import Cells, Table, filled_width
+
+log = logging.getLogger(__name__)
+
+_FLAGS = dict.fromkeys(("1", "true", "yes", "x"), 1) | dict.fromkeys(("0", "false", "no"), 0)
+_MAYBE_MISSING = {"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "?", "-", "-1"}
+_EMPTY, _NO_FLAG = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`by_row` is 0/1, with a row for each row of `cells` and a column for each of `names`."""
+
+    cells: Cells
+    by_row: sp.csr_array
+    names: list[str]
+
+
+def read_labels(table: Table, file: LabelsFile, known: Container[str]) -> Labels:
+    node, columns = node_columns(table, file.node, known)
+    if file.columns:
+        columns = [find_column(table, column) for column in file.columns]
+    plural = len(columns) == 1 and names.key(table.title(columns[0])) in names.LABEL_LIST
+    if len(columns) > 1 and _mostly_flags(table, columns):
+        return _flag_columns(table, table.read([node], columns), columns, file)
+    if table.header and len(columns) > 1 and not file.columns:
+        columns = _label_columns(table, columns)
+        plural = names.key(table.title(columns[0])) in names.LABEL_LIST
+    elif not file.columns and node < table.width - len(columns):
+        # Without quotes, a list of labels spills over into further cells.
+        if not table.header or plural or table.sheet.delimiter == SPACES:
+            table, columns = _widened(table, columns)
+        elif table.sheet.delimiter == "\t":
+            table = replace(table, ragged=True)  # editors drop a tab at the end of a line
+    if not columns:
+        raise top_fault(table, "expected a node's id, then its labels.")
+    return _named_labels(table.read([node], columns), file, plural)
+
+
+def _flag_values(words: list[str]) -> np.ndarray:
+    flags = {"": _EMPTY, **_FLAGS}
+    return np.array([flags.get(word.lower(), _NO_FLAG) for word in canonical_ids(words)], np.int8)
+
+
+def _mostly_flags(table: Table, columns: list[int]) -> bool:
+    """Mostly, so that one bad cell is reported and does not turn 0 and 1 into labels' names."""
+    values = np.array([_flag_values(table.column(place)) for place in columns[:100]])
+    filled = values != _EMPTY
+    if table.header is None:
+        full = np.mean([filled_width(row.cells) == table.width for row in table.sample])
+        if full < 0.8 and (values == _NO_FLAG).any():
+            return False
+    return (values >= 0).sum() >= 0.8 * filled.sum()
+
+
+def _flag_columns(table: Table, cells: Cells, columns: list[int], file: LabelsFile) -> Labels:
+    titles = [table.title(p) if table.header else str(n) for n, p in enumerate(columns)]
+    titles = canonical_ids(titles)
+    for title in (title for title, uses in Counter(titles).items() if uses > 1 or not title):
+        raise top_fault(table, f"each label's column needs a name of its own, unlike {title!r}.")
+    unlabelled = set(map(str, file.unlabelled))
+    words = ["" if word in unlabelled else word for word in cells.text.words]
+    values = _flag_values(words)[cells.text.codes]
+    bad = values == _NO_FLAG
+    if (values == 0).any():  # then an empty cell is not just another way to write 0
+        bad |= (values == _EMPTY) & (values != _EMPTY).any(axis=1, keepdims=True)
+    for row, column in np.argwhere(bad)[:1]:
+        word = cells.text.words[cells.text.codes[row, column]]
+        found = f"{word[:60]!r} is neither 0 nor 1" if word else "the 0 or 1 is missing"
+        raise cells.fault(row, f"in the column of label {titles[column]!r}, {found}.")
+    distinct_rows(cells, "labels", values == 1)
+    index = Index(titles)
+    check_size(cells.name, labels=len(index))
+    rows, places = np.nonzero(values == 1)
+    by_row = indicator(rows, index.places(titles)[places], values.shape)
+    return Labels(cells, by_row, index.names)
+
+
+def _label_columns(table: Table, columns: list[int]) -> list[int]:
+    """Among several named columns: `label1`, `label2` and so on, or the one named as labels."""
+    usual = names.LABEL | names.LABEL_LIST
+    stems = {names.key(table.title(place)).rstrip("0123456789") for place in columns}
+    if len(stems) == 1 and stems <= usual:
+        return columns
+    label = named_column(table, columns, usual)
+    others = [place for place in columns if place != label]
+    # A 0/1 column beside a label may say that the node does not have it.
+    if label is None or any((_flag_values(table.column(place)) >= 0).all() for place in others):
+        raise top_fault(
+            table,
+            "cannot tell which columns are labels: expected one named label, or 0 and 1 in all. "
+            "List the labels' `columns` in dataset.yaml.",
+        )
+    log.info("%s: not read: %s.", table.sheet.name, ", ".join(map(table.title, others)))
+    return [label]
+
+
+def _widened(table: Table, columns: list[int]) -> tuple[Table, list[int]]:
+    start = table.sample[0].line
+    rows = table.sheet.rows(table.sheet.lines(table.sheet.offset_of(start)), start)
+    widths = [filled_width(row.cells) for row in rows]
+    width = max(table.width, *widths)
+    check_size(table.sheet.name, values=width * len(widths))
+    return replace(table, width=width, ragged=True), [*columns, *range(table.width, width)]
+
+
+def _named_labels(cells: Cells, file: LabelsFile, plural: bool) -> Labels:
+    codes, words = cells.text.codes, cells.text.words
+    filled = np.array([bool(word) for word in words])[codes[:, 0]]
+    pairs = np.unique(cells.ids.codes[filled, 0].astype(np.int64) * len(words) + codes[filled, 0])
+    several_rows = len(np.unique(pairs // len(words))) < len(pairs)
+    lists = split_lists(cells, file.separator, several_rows=several_rows, plural=plural)
+    found = list({name for items in lists for name in items})
+    spelling = dict(zip(found, canonical_ids(found), strict=True))
+    lists = [[spelling[name] for name in items] for items in lists]
+    sizes = {len(items) for items in lists if items}
+    if set(spelling.values()) == {"0", "1"} and len(sizes) == 1 and max(sizes) > 2:
+        # Each cell is a whole row of 0 and 1.
+        lists = [[str(n) for n, flag in enumerate(items) if flag == "1"] for items in lists]
+    unlabelled = set(map(str, file.unlabelled))
+    lists = [[name for name in items if name not in unlabelled] for items in lists]
+    for code, items in enumerate(lists):
+        _question_names(cells, code, items)
+
+    index = Index(name for items in lists for name in items)
+    check_size(cells.name, labels=len(index))
+    word_of = np.repeat(np.arange(len(words)), [len(items) for items in lists])
+    label_of = index.places([name for items in lists for name in items])
+    by_word = indicator(word_of, label_of, (len(words), len(index)))
+    rows = np.repeat(np.arange(len(codes)), codes.shape[1])
+    by_row = indicator(rows, codes.ravel(), (len(codes), len(words))) @ by_word
+    return Labels(cells, by_row, index.names)
+
+
+def _question_names(cells: Cells, code: int, items: list[str]) -> None:
+    for name in items:
+        if cells.text.codes.shape[1] > 1 and is_number(name) and "." in name:
+            raise cells.fault(
+                cells.text.first_row(code),
+                f"{name!r} is a score, not a label. Use 0 and 1, or list the labels' `columns` "
+                "in dataset.yaml.",
+            )
+    if len(items) == 1 and items[0].lower() in _MAYBE_MISSING:
+        log.warning(
+            "%s, line %d: took %r as a label's name. If it means that the label is unknown, leave "
+            "the cell empty or list it under the labels' `unlabelled` in dataset.yaml.",
+            *(cells.name, cells.lines[cells.text.first_row(code)], items[0]),
+        )

@@ -1,0 +1,174 @@
+"""Which files of a folder hold the graph, and what its optional dataset.yaml says about them."""
+
+import codecs
+import logging
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field, field_validator
+
+from bench.datamodules.tables.names import key
+from bench.datamodules.tables.text import decode, read_bytes
+from bench.errors import BenchError
+from bench.settings import Settings
+
+log = logging.getLogger(__name__)
+
+MANIFESTS = ("dataset.yaml", "dataset.yml")
+_TABLE = re.compile(r"(.+?)((\.(csv|tsv|txt))+(\.gz)?|\.gz|\.xlsx)", re.IGNORECASE)
+_STEMS = {
+    "edges": ("edges", "edge", "edgelist", "links"),
+    "labels": ("labels", "label", "nodelabels"),
+    "features": ("features", "feature", "nodefeatures"),
+    "nodes": ("nodes", "node", "nodelist"),
+    "split": ("split", "splits"),
+}
+
+Column = int | str  # a name in the header, or a position from 1
+
+
+class TableFile(Settings):
+    file: str | None = None
+    header: bool = False  # counts only if given
+    delimiter: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    @field_validator("delimiter")
+    @classmethod
+    def _check_delimiter(cls, mark: str | None) -> str | None:
+        mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(mark or "", mark)
+        if mark is not None and (len(mark) != 1 or mark in '"\n\r\0'):
+            raise ValueError("give one character, tab or space")
+        return mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(codecs.lookup(encoding or "utf-8").name)
+        except LookupError:
+            raise ValueError("not a known text encoding") from None
+        return encoding
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names that the header must hold."""
+        columns = [getattr(self, role, None) for role in ("source", "target", "node")]
+        columns += getattr(self, "columns", None) or []
+        return [column for column in columns if isinstance(column, str)]
+
+
+class EdgesFile(TableFile):
+    source: Column | None = None
+    target: Column | None = None
+    weight: Column | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class NodesFile(TableFile):
+    node: Column | None = None
+
+
+class ColumnsFile(NodesFile):
+    columns: list[Column] | None = Field(None, min_length=1)
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _accept_one(cls, columns: Any) -> Any:
+        return [columns] if isinstance(columns, int | str) else columns
+
+
+class FeaturesFile(ColumnsFile):
+    decimal: Literal[".", ","] | None = None
+
+
+class LabelsFile(ColumnsFile):
+    separator: str | None = Field(None, min_length=1)
+    unlabelled: list[int | str] = Field(default_factory=list)
+
+
+class Manifest(Settings):
+    directed: bool = False  # counts only if given
+    task: Literal["auto", "multiclass", "multilabel"] = "auto"
+    edges: EdgesFile = EdgesFile()
+    labels: LabelsFile = LabelsFile()
+    features: FeaturesFile = FeaturesFile()
+    nodes: NodesFile = NodesFile()
+    split: ColumnsFile = ColumnsFile()
+
+
+def role_of(file_name: str) -> str | None:
+    """What a file of this name holds, such as `edges` for Edges.csv.gz."""
+    match = None if file_name.startswith((".", "~$")) else _TABLE.fullmatch(file_name)
+    return next((role for role, stems in _STEMS.items() if match and key(match[1]) in stems), None)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    for path in (path for path in sorted(folder.iterdir()) if path.name.lower() in MANIFESTS):
+        text = decode(str(path), read_bytes(path))
+        try:
+            return _validated(yaml.load(text, _NoRepeatsLoader))
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise BenchError(f"{path}, line {line}: {error.problem}.") from None
+        except (BenchError, yaml.YAMLError, RecursionError, ValueError, TypeError) as error:
+            raise BenchError(f"{path}: {error}") from None
+    return Manifest()
+
+
+class _NoRepeatsLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(name.value) for name, _ in node.value]
+        for place, (name, _) in enumerate(node.value):
+            if keys[place] in keys[:place]:
+                problem = f"{name.value} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=name.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _validated(values: Any) -> Manifest:
+    if not isinstance(values, dict | None):
+        raise BenchError("Expected settings such as `directed: true`, one a line.")
+    values = {str(name): value for name, value in (values or {}).items() if value is not None}
+    for role in _STEMS.keys() & values.keys():
+        entry = values[role] if isinstance(values[role], dict) else {"file": values[role]}
+        kind: Any = Manifest.model_fields[role].annotation
+        values[role] = kind.parse({str(name): value for name, value in entry.items()}, role)
+    try:
+        return Manifest.parse(values, "")
+    except BenchError as error:  # top-level keys have no section before their dot
+        raise BenchError(re.sub(r"(?<=[ '])\.(?=\w)", "", str(error))) from None
+
+
+def find_files(folder: Path, manifest: Manifest) -> dict[str, Path]:
+    """The file of each role that the folder has."""
+    present = sorted(path for path in folder.iterdir() if not path.is_dir())
+    files = {}
+    for role in _STEMS:
+        named = getattr(manifest, role).file
+        found = [folder / named] if named else [p for p in present if role_of(p.name) == role]
+        if len(found) > 1:
+            raise BenchError(
+                f"{folder} has both {found[0].name} and {found[1].name}. Remove one, or choose "
+                f"in dataset.yaml, as in `{role}: {found[0].name}`."
+            )
+        if found:
+            files[role] = found[0]
+        elif role in ("edges", "labels") or role in manifest.model_fields_set:
+            raise BenchError(
+                f"{folder} has no {role} file. Add {role}.csv (or .tsv, .txt, .csv.gz, .xlsx), "
+                f"or name it in dataset.yaml, as in `{role}: my-file.csv`."
+            )
+    unread = [
+        path.name
+        for path in present
+        if path not in files.values()
+        and not path.name.lower().startswith((".", "~$", "readme", "licen"))
+        and (_TABLE.fullmatch(path.name) or key(path.stem) in _STEMS)
+    ]
+    if unread:
+        log.warning("%s: not read: %s.", folder, ", ".join(unread))
+    return files

@@ -1,0 +1,169 @@
+"""Where a table begins, and whether its first row names the columns."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from bench.datamodules.tables.delimiter import split_line
+from bench.datamodules.tables.names import names_edges, names_nodes
+from bench.datamodules.tables.numbers import is_number
+from bench.datamodules.tables.sheet import COMMENT, Row, Sheet, clean
+from bench.datamodules.tables.table import Table, filled_width
+from bench.errors import BenchError
+
+log = logging.getLogger(__name__)
+
+TITLE_ROWS = 30
+
+
+def find_table(
+    sheet: Sheet,
+    others: Sequence[Sheet] = (),
+    *,
+    edges: bool = False,
+    header: bool | None = None,
+    named: Sequence[str] = (),
+) -> Table:
+    """The table in `sheet`.
+
+    Args:
+        others: the graph's other files. A cell that they mention is a node, not a column's name.
+        edges: whether the table lists edges rather than nodes.
+        header: whether there is a header, if known.
+        named: column names that the header is known to hold.
+    """
+    rows = sheet.top
+    if not rows:
+        raise BenchError(f"{sheet.name} is empty.")
+    evidence = _Evidence(sheet, others, edges)
+
+    def names_columns(cells: list[str]) -> bool:
+        if named:
+            return {name.casefold() for name in named} <= {cell.casefold() for cell in cells}
+        return names_edges(cells) if edges else names_nodes(cells)
+
+    title: Row | None = None
+    if header is not False:
+        title = _named_header(rows, names_columns, evidence)
+    if title:
+        start = rows.index(title) + 1
+    else:
+        start = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if evidence.is_data(row)), 0)
+        title, start = _unnamed_header(rows, start, evidence, True if named else header)
+        if title is None and header is not False:
+            title = _commented_header(sheet, rows[start].line, names_columns, evidence.width)
+    if skipped := [row.line for row in rows[:start] if row is not title]:
+        log.info("%s: skipped the title above line %d.", sheet.name, skipped[-1] + 1)
+    return Table.below(sheet, title, rows[start:], evidence.width)
+
+
+class _Evidence:
+    """What tells a row of data from a title or header that has no usual name in it."""
+
+    def __init__(self, sheet: Sheet, others: Sequence[Sheet], edges: bool) -> None:
+        self.sheet, self.others, self.edges = sheet, others, edges
+        self.body = sheet.top[min(10, len(sheet.top) // 2) :]
+        widths = Counter(filled_width(row.cells) for row in self.body)
+        self.width = max(widths, key=lambda width: (widths[width], width))
+
+    def fits(self, row: Row) -> bool:
+        return filled_width(row.cells) == self.width
+
+    def is_node(self, word: str) -> bool:
+        return any(other.mentions(word, first_cell=self.edges) for other in self.others)
+
+    def is_data(self, row: Row) -> bool:
+        place = min(filled_width(row.cells) - 1, *(_first_filled(r) for r in self.body))
+        first, rest = row.cells[max(place, 0)], [cell for cell in row.cells[place + 1 :] if cell]
+        if not first:
+            # A header over row numbers, unless it is a row of data that lost its id.
+            return self.fits(row) and not _counts(rest) and self._recurs(row, rest)
+        if is_number(first):
+            return self.edges or len(rest) < 3 or not _counts([first, *rest])
+        if self.is_node(first) or (self.edges and any(map(self.is_node, rest[:1]))):
+            return True
+        below = [other.cells[place] for other in self.body if len(other.cells) > place]
+        if all(map(is_number, below)):
+            return False
+        if re.search(r"\d", first) and _pattern(first) in {
+            _pattern(cell) for cell in below if cell != first
+        }:
+            return True
+        if self.fits(row) and any(map(is_number, rest)):
+            return len(rest) < 2 or not _counts(rest) or rest == ["0", "1"]
+        return self._recurs(row, [first, *rest])
+
+    def _recurs(self, row: Row, cells: list[str]) -> bool:
+        words = (word.strip(" '[]") for cell in cells[:3] for word in re.split("[|;,]", cell))
+        return any(self.sheet.mentions(word, below=row.line) for word in islice(words, 6))
+
+
+def _first_filled(row: Row) -> int:
+    return next((place for place, cell in enumerate(row.cells) if cell), 0)
+
+
+def _pattern(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def _counts(cells: list[str]) -> bool:
+    """Whether these are 0, 1, 2 and so on, as pandas names columns that have no names."""
+    return cells == [str(number) for number in range(len(cells))]
+
+
+def _named_header(
+    rows: list[Row], names_columns: Callable[[list[str]], bool], evidence: _Evidence
+) -> Row | None:
+    """The last row with usual column names above the first node; a title may hold one too."""
+    found = None
+    for row in rows[:TITLE_ROWS]:
+        first = row.cells[_first_filled(row)]
+        if names_columns(row.cells) and not is_number(first):
+            in_edges = not evidence.edges and any(o.mentions(first) for o in evidence.others[:1])
+            if in_edges:
+                break
+            if found is None or (names_columns(row.cells[:2]) and not evidence.is_data(row)):
+                found = row
+        elif (evidence.fits(row) and is_number(first)) or evidence.is_node(first):
+            break
+    return found
+
+
+def _unnamed_header(
+    rows: list[Row], start: int, evidence: _Evidence, header: bool | None
+) -> tuple[Row | None, int]:
+    """The header, if any, and the index of the first row of data, which seemed to be `start`."""
+    above = rows[start - 1] if start else None
+    # R leaves out the name of the first column; a list of labels is wider than its header.
+    if above and (evidence.fits(above) or filled_width(above.cells) > 1):
+        if header is False:
+            while start and evidence.fits(rows[start - 1]):
+                start -= 1
+            return None, start
+        sample = rows[start : start + 10]
+        if header is None and evidence.fits(above) and not all(map(evidence.is_data, sample)):
+            raise evidence.sheet.fault(
+                above.line,
+                f"cannot tell whether {above.cells[:4]} is a header or data. Name the columns "
+                f"{'source, target' if evidence.edges else 'node, ...'} or set `header` to true "
+                "or false in dataset.yaml.",
+            )
+        one_short = filled_width(above.cells) == evidence.width - 1
+        if evidence.fits(above) or (one_short and evidence.sheet.delimiter != " "):
+            log.info("%s: took line %d as the header.", evidence.sheet.name, above.line)
+            return above, start
+    return (rows[start], start + 1) if header else (None, start)
+
+
+def _commented_header(
+    sheet: Sheet, line: int, names_columns: Callable[[list[str]], bool], width: int
+) -> Row | None:
+    """A header written as the comment right above the data, as NumPy and SNAP do."""
+    above = list(islice(sheet.lines(), line - 1))
+    if above and (comment := COMMENT.match(above[-1])):
+        cells = [clean(cell) for cell in split_line(above[-1][comment.end() :], sheet.delimiter)]
+        if len(cells) == width and names_columns(cells):
+            return Row(line - 1, cells)
+    return None
