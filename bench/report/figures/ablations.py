@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from bench.report import names
 from bench.report.comparison import Comparison, Summary
-from bench.report.figures.canvas import Grid, Plot, fit, styles
+from bench.report.figures.canvas import Grid, Plot, fit, numbered, styles
 from bench.report.figures.scores import score_label
 from bench.report.rows import Row, grouped, settings_order
 from bench.store.files import safe_name
@@ -100,11 +100,13 @@ def _draw(
 def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     summaries = comparison.summaries[metric]
     everyone = [names.model_name(model) for model in comparison.models]
-    grid = Grid(width, panel_height=1.9)
+    grid = Grid(width, panel_height=1.85)
     # Only settings have a dot: a fingerprint or a revision is no axis.
     for key in dict.fromkeys(key for row in summaries for key in row.differences if "." in key):
         file_name = f"ablation-{safe_name(key.replace('.', '-'))}-{safe_name(metric)}"
-        for name, sweeps in grid.pages(file_name, list(find_sweeps(list(summaries), key))):
+        for name, sweeps in numbered(
+            file_name, grid.parts(list(find_sweeps(list(summaries), key)))
+        ):
             models = [m for s in sweeps for m in (*s.lines, *(row.model for row in s.levels))]
             looks = styles([names.model_name(model) for model in models], everyone)
             for model in set(models) - {model for sweep in sweeps for model in sweep.lines}:

@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -29,7 +29,7 @@ DPI = 200
 
 # Okabe and Ito's colours for colour-blind readers, less yellow. Markers and dashes repeat them.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"]
-MARKERS = "os^Dv<>PXp*hd"
+MARKERS = "os^Dv<>PXp*hd"  # 13, 7 and 4 share no factor, so that a look is slow to recur
 DASHES = ["-", "--", ":", "-."]
 
 _STYLE = {
@@ -106,25 +106,34 @@ def fit(text: str, characters: int, lines: int = 3) -> str:
     return "\n".join(wrapped)
 
 
+def numbered(name: str, parts: Iterable[Item]) -> Iterator[tuple[str, Item]]:
+    """The parts of a figure, each with its file name."""
+    for number, part in enumerate(parts, 1):
+        yield name if number == 1 else f"{name}-part{number}", part
+
+
 @dataclass(frozen=True)
 class Grid:
-    """Panels of one size on pages of one width. `margin` is the room for labels at the left."""
+    """Panels of one size on pages of one width.
+
+    `margin` is the room for labels at the left, and `headroom` that for a legend.
+    """
 
     width: float
     panel_height: float = 1.65
     margin: float = 0.5
+    headroom: float = 1.4
 
     def columns(self, panels: int) -> int:
         most = max(1, int((self.width - self.margin) / PANEL_WIDTH))
         return math.ceil(panels / math.ceil(panels / most))
 
-    def pages(self, name: str, items: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
-        """The items in page-sized parts, each with a file name."""
-        if not items:
-            return
-        size = self.columns(len(items)) * max(1, int((PAGE_HEIGHT - 0.4) / self.panel_height))
-        for page, start in enumerate(range(0, len(items), size), 1):
-            yield name if page == 1 else f"{name}-part{page}", items[start : start + size]
+    def parts(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+        """The items, as many at a time as fit a page."""
+        if items:
+            down = max(1, int((PAGE_HEIGHT - self.headroom) / self.panel_height))
+            size = down * self.columns(len(items))
+            yield from (items[start : start + size] for start in range(0, len(items), size))
 
     def draw(
         self,

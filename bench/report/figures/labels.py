@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from bench.report.figures.canvas import Grid, Plot, fit, plain_log_ticks, styles
+from bench.report.figures.canvas import Grid, Plot, fit, numbered, plain_log_ticks, styles
 from bench.report.rows import Row, entrant_names, grouped
 from bench.store.files import safe_name
 from bench.store.records import Details
@@ -33,7 +33,8 @@ def label_f1(
         if counts.any():
             points[row] = counts[counts > 0], f1[counts > 0]
     grid = Grid(width)
-    for name, blocks in grid.pages("label-f1", list(grouped(points, lambda r: r.block).values())):
+    pages = grid.parts(list(grouped(points, lambda row: row.block).values()))
+    for name, blocks in numbered("label-f1", pages):
         looks = styles(entrant_names(row for rows in blocks for row in rows), everyone)
         titles = [rows[0].block_name for rows in blocks]
         figure, panels = grid.draw(titles, "Training nodes", "Test F1 of a label (%)", looks)
@@ -101,7 +102,7 @@ def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float
     panels = figure.subplots(*((2, 1) if stacked else (1, 2)))
     diagonal = np.eye(len(labels), dtype=bool)
     ticks = range(len(labels))
-    numbered = [f"{fit(label, 18, lines=1)} ({i + 1})" for i, label in enumerate(labels)]
+    named = [f"{fit(label, 18, lines=1)} ({i + 1})" for i, label in enumerate(labels)]
     maps = [("Embedding cosine", learned, "RdBu_r"), ("True co-occurrence", true, "Reds")]
     for axes, (title, matrix, colours) in zip(panels, maps, strict=True):
         top = float(np.abs(matrix[~diagonal]).max()) or 1.0
@@ -116,7 +117,7 @@ def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float
         axes.set_title(title)
         some = ticks[:: 1 if len(labels) <= 10 else 3]
         axes.set_xticks(some, [str(i + 1) for i in some])
-        axes.set_yticks(*((ticks, numbered) if stacked or matrix is learned else ([], [])))
+        axes.set_yticks(*((ticks, named) if stacked or matrix is learned else ([], [])))
         axes.tick_params(length=2)
         axes.spines[:].set_visible(False)
         figure.colorbar(image, ax=axes, pad=0.02)

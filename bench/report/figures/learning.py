@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bench.report.figures.canvas import MARKERS, Grid, Plot, plain_log_ticks, styles
+from bench.report.figures.canvas import MARKERS, Grid, Plot, numbered, plain_log_ticks, styles
 from bench.report.rows import Row, entrant_names, grouped
 from bench.store.files import safe_name
 from bench.store.records import Curve, Details
@@ -46,8 +46,7 @@ def learning_curves(
             for rows in grouped(siblings, lambda row: row.block).values()
             for start in range(0, len(rows), len(MARKERS))
         ]
-        for number, rows in enumerate(parts, 1):
-            name = f"curves-{safe_name(dataset)}" + (f"-part{number}" if number > 1 else "")
+        for name, rows in numbered(f"curves-{safe_name(dataset)}", parts):
             yield _plot(name, {row: curves[row] for row in rows}, everyone, width)
 
 

@@ -14,6 +14,7 @@ from bench.report.figures.canvas import (
     Grid,
     Plot,
     fit,
+    numbered,
     plain_log_ticks,
     style,
     styles,
@@ -39,18 +40,29 @@ def _blocks(rows: Sequence[Row]) -> list[list[Row]]:
     return list(grouped(rows, lambda row: row.block).values())
 
 
-def _entrant_grid(entrants: list[str], width: float) -> tuple[Grid, list[str]]:
-    """A grid whose panels have a line for each entrant, and those lines' labels."""
-    labels = [fit(name, 24 if width < 5 else 36) for name in entrants]
-    longest = max(len(line) for label in labels for line in label.split("\n"))
-    line_height = 0.02 + 0.11 * max(label.count("\n") + 1 for label in labels)
-    height = max(1.0, 0.5 + line_height * len(labels))
-    return Grid(width, height, margin=0.1 + longest * 0.9 * CHARACTER), labels
+def _entrant_pages(
+    rows: Sequence[Row], width: float
+) -> Iterator[tuple[Grid, dict[str, str], Sequence[list[Row]]]]:
+    """Pages whose panels have a line for each entrant, with those lines' labels."""
+
+    def variants(block: list[Row]) -> tuple[str, ...]:
+        return tuple(row.entrant_name for row in block if row.variant)
+
+    # One dataset's grid would leave empty lines in every other dataset's panel.
+    for blocks in grouped(_blocks(rows), variants).values():
+        entrants = entrant_names(row for block in blocks for row in block)
+        labels = {name: fit(name, 26 if width < 5 else 52) for name in entrants}
+        lines = [label.split("\n") for label in labels.values()]
+        longest = max(len(line) for label in lines for line in label)
+        height = max(1.0, 0.5 + (0.02 + 0.11 * max(map(len, lines))) * len(labels))
+        grid = Grid(width, height, margin=0.1 + longest * 0.9 * CHARACTER, headroom=0.5)
+        for part in grid.parts(blocks):
+            yield grid, labels, part
 
 
-def _name_lines(axes: Axes, labels: list[str]) -> None:
+def _name_lines(axes: Axes, labels: dict[str, str]) -> None:
     first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
-    axes.set_yticks(range(len(labels)), labels if first else [""] * len(labels))
+    axes.set_yticks(range(len(labels)), list(labels.values()) if first else [""] * len(labels))
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y")
@@ -58,14 +70,15 @@ def _name_lines(axes: Axes, labels: list[str]) -> None:
 
 def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     summaries = comparison.summaries[metric]
-    if not (entrants := entrant_names(summaries)):
-        return
-    grid, labels = _entrant_grid(entrants, width)
-    for name, blocks in grid.pages(f"seeds-{safe_name(metric)}", _blocks(list(summaries))):
+    pages = _entrant_pages(list(summaries), width)
+    for name, (grid, labels, blocks) in numbered(f"seeds-{safe_name(metric)}", pages):
         figure, panels = grid.draw([rows[0].block_name for rows in blocks], score_label(metric))
         for axes, rows in zip(panels, blocks, strict=True):
             for row in rows:
-                line, scores = entrants.index(row.entrant_name), list(row.values(metric).values())
+                line, scores = (
+                    list(labels).index(row.entrant_name),
+                    list(row.values(metric).values()),
+                )
                 spread = (np.arange(len(scores)) - (len(scores) - 1) / 2) * 0.5 / len(scores)
                 colour = style(comparison.models.index(row.model))["color"]
                 axes.plot(scores, line + spread, "o", color=colour, ms=2.8, mew=0, alpha=0.75)
@@ -78,19 +91,17 @@ def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[P
 def paired_differences(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     contrasts = comparison.contrasts.get(metric, {})
     contrasts = {row: c for row, c in contrasts.items() if c.test.difference is not None}
-    if not (entrants := entrant_names(contrasts)):
-        return
     baseline = names.model_name(comparison.baseline or "")
     verdicts = {r: "not tested" if c.test.obstacle else c.verdict for r, c in contrasts.items()}
     legend = {kind: look for kind, look in _VERDICT_LOOKS.items() if kind in verdicts.values()}
-    grid, labels = _entrant_grid(entrants, width)
+    pages = _entrant_pages(list(contrasts), width)
     x_label = f"{score_label(metric)} minus {baseline}'s"
-    for name, blocks in grid.pages(f"differences-{safe_name(metric)}", _blocks(list(contrasts))):
+    for name, (grid, labels, blocks) in numbered(f"differences-{safe_name(metric)}", pages):
         figure, panels = grid.draw([rows[0].block_name for rows in blocks], x_label, legend=legend)
         for axes, rows in zip(panels, blocks, strict=True):
             axes.axvline(0, color="black", linewidth=0.6)
             for row in rows:
-                line, test = entrants.index(row.entrant_name), contrasts[row].test
+                line, test = list(labels).index(row.entrant_name), contrasts[row].test
                 look = _VERDICT_LOOKS[verdicts[row]]
                 if test.interval:
                     axes.plot(test.interval, [line, line], color=look["color"])
@@ -111,7 +122,7 @@ def time_against_score(comparison: Comparison, metric: str, width: float) -> Ite
     seconds = {row: np.mean(list(row.values(names.SECONDS).values())) for row in summaries}
     timed = [row for row in summaries if seconds[row] > 0]
     grid = Grid(width)
-    for name, blocks in grid.pages(f"time-{safe_name(metric)}", _blocks(timed)):
+    for name, blocks in numbered(f"time-{safe_name(metric)}", grid.parts(_blocks(timed))):
         shown = [row for rows in blocks for row in rows]
         looks = styles(entrant_names(shown), entrant_names(comparison.rows))
         looks = {entrant: look | {"linestyle": "none"} for entrant, look in looks.items()}
