@@ -7,6 +7,10 @@ seeds: 10
 train: {weight_decay: 0, select: micro_f1}
 decision: {rule: tuned}
 
+per_model:
+  prior, label-propagation, deepwalk:  # fitted in one step
+    train: {epochs: 1}
+
 per_dataset:
   # Kipf and Welling, 2017.
   cora, citeseer, pubmed, cora-linqs:
@@ -15,6 +19,32 @@ per_dataset:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
         model: {hidden: 16, input_dropout: 0.5}
+      mlp, cheb, sage:
+        model: {hidden: 16, input_dropout: 0.5}
+      gat:  # Veličković et al., 2018
+        model: {dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6}
+        train: {lr: 0.005, decay_on: all, epochs: 1000, select: loss, patience: 100}
+      appnp:  # as DGL's example runs it
+        model: {input_dropout: 0.5, edge_dropout: 0.5}
+        train: {decay_on: all}
+      gcnii:  # Chen et al., 2020
+        train: {decay_on: all, epochs: 1500, select: loss, patience: 100}
+  cora, cora-linqs:
+    per_model:
+      gcnii:
+        model: {layers: 64, dropout: 0.6, input_dropout: 0.6, conv_weight_decay: 0.01}
+  citeseer:
+    per_model:
+      gcnii:
+        model:
+          {layers: 32, hidden: 256, theta: 0.6, dropout: 0.7, input_dropout: 0.7, conv_weight_decay: 0.01}
+  pubmed:
+    per_model:
+      gat:
+        model: {output_heads: 8}
+        train: {lr: 0.01, weight_decay: 1e-3}
+      gcnii:
+        model: {layers: 16, hidden: 256, theta: 0.4, input_dropout: 0.5}
 
   # Gao, Zhang and Zhou, 2019.
   facebook, yeast, movie:
@@ -22,4 +52,6 @@ per_dataset:
     decision: {rule: 0.5}
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
+        model: {hidden: 256}
+      mlp, cheb, sage, appnp:
         model: {hidden: 256}

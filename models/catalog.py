@@ -10,6 +10,7 @@ from pydantic import create_model
 
 from bench.errors import BenchError, unknown_name
 from bench.models import settings as model_settings
+from bench.models.baselines import settings as baselines
 from bench.plugins import absolute_spec, code_digest, is_plugin, load_callable
 from bench.settings import Settings
 
@@ -98,6 +99,68 @@ MODELS = {
             "GCN with the node-label and label-label losses",
             "bench.models.ml_gcn:MLGCN",
             model_settings.MLGCNSettings,
+        ),
+        ModelSpec(
+            "prior",
+            "label frequencies of the training nodes",
+            "bench.models.baselines.prior:Prior",
+            baselines.PriorSettings,
+            has_hidden=False,
+        ),
+        ModelSpec(
+            "mlp",
+            "features alone, without the edges",
+            "bench.models.baselines.mlp:MLP",
+            baselines.LayerSettings,
+            declines=baselines.needs_features,
+        ),
+        ModelSpec(
+            "label-propagation",
+            "training labels spread along the edges",
+            "bench.models.baselines.label_propagation:LabelPropagation",
+            baselines.LabelPropagationSettings,
+            has_hidden=False,
+            declines=baselines.needs_edges,
+        ),
+        ModelSpec(
+            "deepwalk",
+            "logistic regression on a random-walk embedding",
+            "bench.models.baselines.deepwalk:DeepWalk",
+            baselines.DeepWalkSettings,
+            packs=False,
+            has_hidden=False,
+            declines=baselines.needs_edges,
+        ),
+        ModelSpec(
+            "cheb",
+            "Chebyshev filters",
+            "bench.models.baselines.cheb:Cheb",
+            baselines.ChebSettings,
+        ),
+        ModelSpec(
+            "sage",
+            "GraphSAGE with the mean of all neighbours",
+            "bench.models.baselines.sage:SAGE",
+            baselines.LayerSettings,
+        ),
+        ModelSpec(
+            "gat",
+            "graph attention network",
+            "bench.models.baselines.gat:GAT",
+            baselines.GATSettings,
+            packs=False,
+        ),
+        ModelSpec(
+            "appnp",
+            "an MLP's predictions spread by personalised PageRank",
+            "bench.models.baselines.appnp:APPNP",
+            baselines.APPNPSettings,
+        ),
+        ModelSpec(
+            "gcnii",
+            "deep GCN with initial residuals and identity mappings",
+            "bench.models.baselines.gcnii:GCNII",
+            baselines.GCNIISettings,
         ),
     )
 }

@@ -1,0 +1,1 @@
+"""The models that GCN and ML-GCN are compared with."""
