@@ -1,6 +1,7 @@
 """Figures of single labels: F1 against frequency, and learned against true similarity."""
 
 from collections.abc import Iterator
+from string import ascii_lowercase
 
 import numpy as np
 from matplotlib import colormaps
@@ -33,7 +34,9 @@ def label_f1(
         if counts.any():
             points[row] = counts[counts > 0], f1[counts > 0]
     grid = Grid(width)
-    pages = grid.parts(list(grouped(points, lambda row: row.block).values()))
+    # Under a split by class, all labels are equally frequent, and there is no trend to show.
+    varied = [row for row, (counts, _) in points.items() if np.ptp(counts) > 0] or list(points)
+    pages = grid.parts(list(grouped(varied, lambda row: row.block).values()))
     for name, blocks in numbered("label-f1", pages):
         looks = styles(entrant_names(row for rows in blocks for row in rows), everyone)
         titles = [rows[0].block_name for rows in blocks]
@@ -41,8 +44,8 @@ def label_f1(
         for axes, rows in zip(panels, blocks, strict=True):
             axes.set_xscale("log")
             for row in rows:
-                look, faint = looks[row.entrant_name], 0.4 if len(rows) <= 4 else 0.15
-                axes.plot(*points[row], ".", color=look["color"], ms=3.5, mew=0, alpha=faint)
+                look, faint = looks[row.entrant_name], 0.55 if len(rows) <= 4 else 0.2
+                axes.plot(*points[row], ".", color=look["color"], ms=4.5, mew=0, alpha=faint)
                 axes.plot(*frequency_trend(*points[row]), ms=3, zorder=3, **look)
             counts = np.concatenate([points[row][0] for row in rows])
             axes.set(xlim=(counts.min() / 1.3, counts.max() * 1.3), ylim=(-4, 104))
@@ -53,6 +56,8 @@ def label_f1(
             f"{FREQUENCY_GROUPS} groups of labels of like frequency. Labels never seen in "
             "training are left out."
         )
+        if len(varied) < len(points):
+            caption += " So are datasets whose labels all have as many training nodes."
         yield Plot(name, caption, figure)
 
 
@@ -102,7 +107,7 @@ def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float
     panels = figure.subplots(*((2, 1) if stacked else (1, 2)))
     diagonal = np.eye(len(labels), dtype=bool)
     ticks = range(len(labels))
-    named = [f"{fit(label, 18, lines=1)} ({i + 1})" for i, label in enumerate(labels)]
+    named = [f"{fit(label, 18, lines=1)} ({ascii_lowercase[i]})" for i, label in enumerate(labels)]
     maps = [("Embedding cosine", learned, "RdBu_r"), ("True co-occurrence", true, "Reds")]
     for axes, (title, matrix, colours) in zip(panels, maps, strict=True):
         top = float(np.abs(matrix[~diagonal]).max()) or 1.0
@@ -115,8 +120,7 @@ def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float
             aspect="auto",
         )
         axes.set_title(title)
-        some = ticks[:: 1 if len(labels) <= 10 else 3]
-        axes.set_xticks(some, [str(i + 1) for i in some])
+        axes.set_xticks(ticks, list(ascii_lowercase[: len(labels)]))
         axes.set_yticks(*((ticks, named) if stacked or matrix is learned else ([], [])))
         axes.tick_params(length=2)
         axes.spines[:].set_visible(False)

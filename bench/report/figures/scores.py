@@ -1,6 +1,6 @@
 """Figures of test scores: each seed, paired differences, and score against time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,11 @@ from bench.report.rows import Row, entrant_names, grouped
 from bench.report.significance import ALPHA
 from bench.store.files import safe_name
 
+# A grid, the labels of its lines by name, and the rows of each panel.
+Page = tuple[Grid, dict[str, str], Sequence[list[Row]]]
+
+FEW_MODELS = 4
+
 _VERDICT_LOOKS: dict[str, dict[str, Any]] = {
     "better": {"color": COLOURS[0], "marker": "^", "markersize": 5},
     "worse": {"color": COLOURS[3], "marker": "v", "markersize": 5},
@@ -40,24 +45,30 @@ def _blocks(rows: Sequence[Row]) -> list[list[Row]]:
     return list(grouped(rows, lambda row: row.block).values())
 
 
-def _entrant_pages(
-    rows: Sequence[Row], width: float
-) -> Iterator[tuple[Grid, dict[str, str], Sequence[list[Row]]]]:
-    """Pages whose panels have a line for each entrant, with those lines' labels."""
+def _lined_grid(lines: Iterable[str], width: float) -> tuple[Grid, dict[str, str]]:
+    """A grid whose panels have these named lines, and their labels."""
+    labels = {name: fit(name, 26 if width < 5 else 52) for name in lines}
+    wrapped = [label.split("\n") for label in labels.values()]
+    longest = max(len(line) for label in wrapped for line in label)
+    height = max(1.0, 0.5 + (0.02 + 0.11 * max(map(len, wrapped))) * len(labels))
+    return Grid(width, height, margin=0.1 + longest * 0.9 * CHARACTER, headroom=0.5), labels
 
+
+def _panel_a_dataset(rows: Sequence[Row], width: float) -> Iterator[Page]:
     def variants(block: list[Row]) -> tuple[str, ...]:
         return tuple(row.entrant_name for row in block if row.variant)
 
     # One dataset's grid would leave empty lines in every other dataset's panel.
     for blocks in grouped(_blocks(rows), variants).values():
-        entrants = entrant_names(row for block in blocks for row in block)
-        labels = {name: fit(name, 26 if width < 5 else 52) for name in entrants}
-        lines = [label.split("\n") for label in labels.values()]
-        longest = max(len(line) for label in lines for line in label)
-        height = max(1.0, 0.5 + (0.02 + 0.11 * max(map(len, lines))) * len(labels))
-        grid = Grid(width, height, margin=0.1 + longest * 0.9 * CHARACTER, headroom=0.5)
-        for part in grid.parts(blocks):
-            yield grid, labels, part
+        grid, labels = _lined_grid(entrant_names(row for rows in blocks for row in rows), width)
+        yield from ((grid, labels, part) for part in grid.parts(blocks))
+
+
+def _panel_a_model(rows: Sequence[Row], width: float) -> Iterator[Page]:
+    grid, labels = _lined_grid((row.block_name for row in rows), width)
+    by_name = grouped(rows, lambda row: row.entrant_name)
+    for part in grid.parts([by_name[name] for name in entrant_names(rows)]):
+        yield grid, labels, part
 
 
 def _name_lines(axes: Axes, labels: dict[str, str]) -> None:
@@ -70,7 +81,7 @@ def _name_lines(axes: Axes, labels: dict[str, str]) -> None:
 
 def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     summaries = comparison.summaries[metric]
-    pages = _entrant_pages(list(summaries), width)
+    pages = _panel_a_dataset(list(summaries), width)
     for name, (grid, labels, blocks) in numbered(f"seeds-{safe_name(metric)}", pages):
         figure, panels = grid.draw([rows[0].block_name for rows in blocks], score_label(metric))
         for axes, rows in zip(panels, blocks, strict=True):
@@ -94,15 +105,20 @@ def paired_differences(comparison: Comparison, metric: str, width: float) -> Ite
     baseline = names.model_name(comparison.baseline or "")
     verdicts = {r: "not tested" if c.test.obstacle else c.verdict for r, c in contrasts.items()}
     legend = {kind: look for kind, look in _VERDICT_LOOKS.items() if kind in verdicts.values()}
-    pages = _entrant_pages(list(contrasts), width)
+    # With few models, datasets share an axis, so that the sizes of the gaps can be compared.
+    by_model = len(entrant_names(contrasts)) < min(FEW_MODELS + 1, len(_blocks(list(contrasts))))
+    pages = (_panel_a_model if by_model else _panel_a_dataset)(list(contrasts), width)
     x_label = f"{score_label(metric)} minus {baseline}'s"
     for name, (grid, labels, blocks) in numbered(f"differences-{safe_name(metric)}", pages):
-        figure, panels = grid.draw([rows[0].block_name for rows in blocks], x_label, legend=legend)
+        titles = [rows[0].entrant_name if by_model else rows[0].block_name for rows in blocks]
+        figure, panels = grid.draw(titles, x_label, legend=legend)
         for axes, rows in zip(panels, blocks, strict=True):
+            if by_model and axes is not panels[0]:
+                axes.sharex(panels[0])
             axes.axvline(0, color="black", linewidth=0.6)
             for row in rows:
-                line, test = list(labels).index(row.entrant_name), contrasts[row].test
-                look = _VERDICT_LOOKS[verdicts[row]]
+                line = list(labels).index(row.block_name if by_model else row.entrant_name)
+                test, look = contrasts[row].test, _VERDICT_LOOKS[verdicts[row]]
                 if test.interval:
                     axes.plot(test.interval, [line, line], color=look["color"])
                 axes.plot([test.difference or 0.0], [line], **look)

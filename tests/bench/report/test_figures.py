@@ -42,6 +42,15 @@ def test_the_interval_is_drawn():
     )
 
 
+def test_with_few_models_each_dataset_is_a_line():
+    stored = contents(PAIR.records, records("cora", "gcn", HIGH), records("cora", "mlp", LOW))
+    [plot] = scores.paired_differences(compare(stored, baseline="gcn"), "micro_f1", 6.75)
+    [axes] = plot.figure.axes
+    datasets = [label.get_text() for label in axes.get_yticklabels()]
+    marks = {datasets[line.get_ydata()[0]]: line.get_marker() for line in axes.lines[2::2]}
+    assert (axes.get_title(), marks) == ("MLP", {"Cora": "v", "Yeast": "^"})
+
+
 def test_time_is_drawn_against_score():
     assert drawn(scores.time_against_score, PAIR)[-1] == ([5], [pytest.approx(53.275)])
 
