@@ -19,6 +19,8 @@ from bench.report.tables import write_tables
 from bench.results import Results
 from bench.store.folder import Contents, ResultsFolder
 from bench.store.records import Failure
+from bench.tracking.options import Tracking
+from bench.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,10 @@ def run(
     shard: str | None = None,
     pack_size: int | None = None,
     save_weights: bool = False,
+    wandb: str = "off",
+    wandb_project: str | None = None,
+    wandb_entity: str | None = None,
+    wandb_tags: str | Iterable[str] | None = None,
     **resources: Any,
 ) -> Results:
     """Do what `python -m bench run` does. Arguments left out come from the config.
@@ -53,6 +59,7 @@ def run(
         datasets: names, paths, PyG graphs, or a dictionary that names such graphs.
         models: names, `MODULE:CALLABLE` texts, or factories.
         overrides: as `--set`, such as `{"model.hidden": 64}`.
+        wandb: `off`, `offline` or `online`. A fault of W&B is a warning, never an error.
         resources: `devices`, `workers`, `threads`, `memory`, `time_limit`, `executor` and
             `ray_address`.
 
@@ -68,7 +75,8 @@ def run(
     folder = ResultsFolder(results or Path("results") / recipe.name)
     _check_folder(folder.path)
 
-    with open_pool(Resources(**resources)) as pool:
+    tracking = Tracking.parse(wandb, wandb_project, wandb_entity, wandb_tags)
+    with Tracker(tracking, folder) as tracker, open_pool(Resources(**resources)) as pool:
         stored = folder.read(set_aside_damaged=not dry_run)
         plan = make_plan(recipe, *chosen, changes, Graphs(Path(data_dir) if data_dir else None))
         asked = [(job, part.seeds(job.experiment.key, seeds)) for job in plan.jobs]
@@ -84,19 +92,25 @@ def run(
         if not dry_run:
             for omission in plan.omissions:
                 folder.add_omission(omission)
+            tracker.start(_only(trials, stored).records)
             if packs:
                 folder.check_writable()
-                train_and_store(packs, pool, folder)
+                train_and_store(packs, pool, folder, tracker)
             stored = _refresh_tables(folder)
+            if part.count == 1:  # a shard holds only some of each experiment's seeds
+                tracker.compare(_only(trials, stored))
 
-    outcome = Results(
-        [r for r in stored.records if (r.experiment.key, r.seed) in trials],
-        [f for f in stored.failures if (f.experiment.key, f.seed) in trials],
-        plan.omissions,
-        folder.path,
-    )
+    found = _only(trials, stored)
+    outcome = Results(found.records, found.failures, plan.omissions, folder.path)
     _check_complete(plan, strict, outcome)
     return outcome
+
+
+def _only(trials: set[tuple[str, int]], stored: Contents) -> Contents:
+    return Contents(
+        [r for r in stored.records if (r.experiment.key, r.seed) in trials],
+        [f for f in stored.failures if (f.experiment.key, f.seed) in trials],
+    )
 
 
 def _check_folder(path: Path) -> None:
@@ -120,22 +134,27 @@ def _announce(
         log.info("  %s [%s], about %.1f GB", pack, pack.job.experiment.key, pack.memory / GB)
 
 
-def train_and_store(packs: Sequence[Pack], pool: Pool, folder: ResultsFolder) -> None:
+def train_and_store(
+    packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker
+) -> None:
     pool.submit(packs)
     warned = set()
     with RunProgress(packs) as progress:
         for pack, news in pool.events():
             if isinstance(news, Progress):
                 progress.reached(pack, news.epoch)
+                tracker.progress(pack.job.experiment, news.curves)
                 continue
             experiment = pack.job.experiment
             subject = f"{experiment.model} on {experiment.dataset}"
             for outcome in news:
                 if isinstance(outcome, Failure):
                     folder.add_failure(outcome)
+                    tracker.failed(outcome)
                     log.error("%s, seed %d failed: %s", subject, outcome.seed, outcome.reason)
                     continue
                 folder.add(outcome)
+                tracker.stored(outcome.record)
                 for warning in outcome.record.warnings:
                     if (experiment.key, warning) not in warned:
                         warned.add((experiment.key, warning))

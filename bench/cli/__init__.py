@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bench
-from bench.cli import data, listing, run, tables
+from bench.cli import data, listing, records, run, tables, tracking, tune
 from bench.errors import BenchError
 
 app = typer.Typer(
@@ -22,7 +22,11 @@ app.command()(run.run)
 app.command()(tables.table)
 app.command()(data.inspect)
 app.command()(data.fetch)
+app.command()(records.merge)
+app.command()(records.verify)
+app.command()(tune.tune)
 app.command("list")(listing.list_names)
+app.add_typer(tracking.app, name="wandb")
 
 
 def _print_version(asked: bool) -> None:

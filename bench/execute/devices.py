@@ -17,7 +17,10 @@ from bench.plan.packs import GB, Capacity
 
 @dataclass(frozen=True)
 class Hardware:
-    """A device (`cpu`, `cuda:0`, ...) for each worker, and the bytes that a device offers."""
+    """A device (`cpu`, `cuda:0`, ...) for each worker, and the bytes that a device offers.
+
+    On a cluster the number counts its GPUs, or for `cpu:0` its nodes.
+    """
 
     devices: tuple[str, ...]
     threads: int
@@ -66,6 +69,12 @@ def gpu_memories() -> list[int]:
     return [torch.cuda.get_device_properties(index).total_memory for index in range(count)]
 
 
+def device_names(devices: str | Sequence[str | int] | int | None) -> list[str]:
+    """`--devices` as lower-case words, with `cuda:1` as `1`."""
+    given = [devices] if isinstance(devices, str | int) else devices or ["auto"]
+    return [name.lower().removeprefix("cuda:") for name in split_names(map(str, given))]
+
+
 def find_hardware(
     devices: str | Sequence[str | int] | int | None = None,
     workers: int | None = None,
@@ -73,11 +82,7 @@ def find_hardware(
     memory: float | None = None,
 ) -> Hardware:
     """Resolve `--devices`, `--workers`, `--threads` and `--memory` (in GB) on this machine."""
-    for option, value in {"workers": workers, "threads": threads, "memory": memory}.items():
-        if value is not None and value <= 0:
-            raise BenchError(f"--{option} must be above 0, not {value}.")
-    given = [devices] if isinstance(devices, str | int) else devices or ["auto"]
-    names = [name.lower().removeprefix("cuda:") for name in split_names(map(str, given))]
+    names = device_names(devices)
     gpus = [] if names == ["cpu"] else gpu_memories()
     if names == ["cpu"] or (names == ["auto"] and not gpus):
         limit = memory * GB if memory else free_memory()

@@ -1,12 +1,17 @@
 """Choosing where packs run."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Integral, Real
 
-from bench.errors import unknown_name
+from bench.errors import BenchError, unknown_name
 from bench.execute.devices import find_hardware
 from bench.execute.pool import Pool
+from bench.execute.ray_cluster import open_ray_pool
+
+EXECUTORS = ("local", "ray")
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,27 @@ class Resources:
     executor: str = "local"
     ray_address: str | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("workers", "threads", "memory", "time_limit"):
+            value, is_count = getattr(self, name), name in ("workers", "threads")
+            if value is None and name != "threads":
+                continue
+            if not isinstance(value, Integral if is_count else Real) or not 0 < value < math.inf:
+                kind = "a whole number" if is_count else "a number"
+                raise BenchError(f"--{name.replace('_', '-')} takes {kind} above 0, not {value!r}.")
+        if self.executor.lower() not in EXECUTORS:
+            raise unknown_name("executor", self.executor, EXECUTORS)
+        if self.ray_address is not None and self.executor.lower() != "ray":
+            raise BenchError("--ray-address is for Ray. Add --executor ray.")
+
 
 @contextmanager
 def open_pool(resources: Resources) -> Iterator[Pool]:
     """A pool on the chosen hardware. A device that does not exist is refused here."""
-    if resources.executor.lower() != "local":
-        raise unknown_name("executor", resources.executor, ["local"])
+    if resources.executor.lower() == "ray":
+        with open_ray_pool(resources) as pool:
+            yield pool
+        return
     hardware = find_hardware(
         resources.devices, resources.workers, resources.threads, resources.memory
     )

@@ -10,7 +10,9 @@ from contextlib import suppress
 import torch
 from threadpoolctl import threadpool_limits
 
+from bench.datamodules.graph import Graph
 from bench.errors import BenchError
+from bench.execute.parcel import Parcel
 from bench.execute.protocol import Crash, Outcome, Progress
 from bench.plan.config import Config
 from bench.plan.estimates import estimate
@@ -50,16 +52,24 @@ def _warm_up(device: str) -> None:
     train_pack(Pack(job, (0,), estimate(job)), torch.device(device))
 
 
-def train(pack: Pack, device: str, report: Callable[[Progress], None]) -> list[Outcome] | Crash:
+def _is_out_of_memory(error: Exception) -> bool:
+    """Only torch's CUDA allocator has an exception of its own."""
+    signs = "can't allocate memory", "bad_alloc", "out of memory", "_ALLOC_FAILED"
+    said = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    return said or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
+def train(
+    parcel: Parcel, graph: Graph, device: str, report: Callable[[Progress], None]
+) -> list[Outcome] | Crash:
     try:
-        pack.job.spec.check_unchanged()
+        pack = parcel.unwrap(graph)
         return train_pack(pack, torch.device(device), lambda *points: report(Progress(*points)))
     except Exception as error:
-        refused = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
         return Crash(
             str(error) if isinstance(error, BenchError) else describe_error(error),
             traceback.format_exc(),
-            out_of_memory=refused or isinstance(error, MemoryError | torch.OutOfMemoryError),
+            out_of_memory=_is_out_of_memory(error),
         )
     finally:
         gc.collect()  # a Trainer is a cycle, and holds the pack's tensors

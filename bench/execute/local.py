@@ -11,12 +11,12 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import cloudpickle
 
 from bench.datamodules.graph import Graph
+from bench.execute.parcel import Parcel
 from bench.execute.protocol import Crash, Outcome, Progress, WorkerLost
 from bench.plan.packs import Pack
 
@@ -38,17 +38,20 @@ class LocalWorker:
             start_new_session=True,  # Ctrl-C reaches the runner alone, which then ends its workers
         )
         self._graph: Graph | None = None
+        self._ready = self._killed = False
 
     def wait_until_ready(self) -> None:
-        self._receive()
+        if not self._ready:
+            self._ready = self._receive()
+        elif self._process.poll() is not None:
+            raise self._lost()
 
     def train(self, pack: Pack, report: Callable[[Progress], None]) -> list[Outcome] | Crash:
         assert self._process.stdin is not None
         graph = pack.job.graph
-        without_graph = replace(pack, job=replace(pack.job, graph=None))  # type: ignore[arg-type]
-        request = cloudpickle.dumps(without_graph), None if graph is self._graph else graph
+        request = Parcel.wrap(pack), None if graph is self._graph else graph
         try:
-            pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            cloudpickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
         except (OSError, ValueError):
             raise self._lost() from None
@@ -76,7 +79,8 @@ class LocalWorker:
         return WorkerLost(f"The worker died ({cause}).")
 
     def kill(self) -> None:
-        if hasattr(os, "killpg") and self._process.returncode is None:
+        if hasattr(os, "killpg") and not self._killed:
+            self._killed = True
             with suppress(OSError):  # with whatever a user's model has started
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()

@@ -9,14 +9,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+from bench.errors import BenchError
 from bench.execute.devices import Hardware
 from bench.execute.local import LocalWorker
-from bench.execute.protocol import Crash, Outcome, Progress, Worker, WorkerLost
+from bench.execute.protocol import Crash, NoRoom, Outcome, Progress, Worker, WorkerLost
 from bench.plan.packs import Pack
 from bench.store.records import Failure
 
 log = logging.getLogger(__name__)
 Event = tuple[Pack, Progress | list[Outcome]]
+FALSE_STARTS = 3  # in a row, after which a worker's place is given up
 
 
 @dataclass(frozen=True)
@@ -25,28 +27,45 @@ class _Attempt:
     is_retry: bool = False
 
 
+@dataclass(frozen=True)
+class _NotReady:
+    """The worker was lost before it had the pack."""
+
+    cause: Exception
+
+
 class _Slot:
     """A place for one worker. A thread does its blocking calls; only the pool decides."""
 
     def __init__(self, device: str, start: Callable[[], Worker], inbox: "queue.Queue[Any]") -> None:
         self.device, self._start, self._inbox = device, start, inbox
         self.worker: Worker | None = None
+        self.thread: threading.Thread | None = None
         self.attempt: _Attempt | None = None
         self.training_since: float | None = None
         self.timed_out = False
+        self.false_starts = 0
 
     def begin(self, attempt: _Attempt) -> None:
         self.attempt, self.training_since, self.timed_out = attempt, None, False
-        fresh = self.worker is None
-        self.worker = self.worker or self._start()
-        threading.Thread(target=self._work, args=(self.worker, attempt, fresh), daemon=True).start()
+        try:
+            self.worker = self.worker or self._start()
+        except OSError as error:
+            self._inbox.put((self, _NotReady(WorkerLost(f"No worker starts ({error})."))))
+        else:
+            thread = threading.Thread(target=self._work, args=(self.worker, attempt), daemon=True)
+            thread.start()
+            self.thread = thread
 
-    def _work(self, worker: Worker, attempt: _Attempt, fresh: bool) -> None:
+    def _work(self, worker: Worker, attempt: _Attempt) -> None:
         answer: Any
         try:
-            if fresh:
-                worker.wait_until_ready()
-            self.training_since = time.monotonic()
+            worker.wait_until_ready()
+        except Exception as error:
+            self._inbox.put((self, _NotReady(error)))
+            return
+        self.false_starts, self.training_since = 0, time.monotonic()
+        try:
             answer = worker.train(attempt.pack, lambda progress: self._inbox.put((self, progress)))
         except Exception as error:
             answer = error
@@ -87,13 +106,19 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         for slot in self._slots:
             slot.discard_worker()
+        deadline = time.monotonic() + 5  # Ray must not be shut down under a waiting call
+        for thread in filter(None, (slot.thread for slot in self._slots)):
+            thread.join(max(0, deadline - time.monotonic()))
 
     def submit(self, packs: Iterable[Pack]) -> None:
         """Queue packs, in order. It may be called while `events` is being read."""
         self._waiting += map(_Attempt, packs)
 
     def events(self) -> Iterator[Event]:
-        """Progress and outcomes until nothing is left. Every seed gets exactly one outcome."""
+        """Progress and outcomes until nothing is left. Every seed gets exactly one outcome.
+
+        Raises `BenchError` if packs are left and no worker can be had.
+        """
         while self._waiting or any(slot.attempt for slot in self._slots):
             self._dispatch()
             self._enforce_time_limit()
@@ -111,7 +136,8 @@ class Pool:
                 yield attempt.pack, answer
 
     def _dispatch(self) -> None:
-        for slot in (slot for slot in self._slots if slot.attempt is None):
+        idle = (slot for slot in self._slots if slot.attempt is None)
+        for slot in sorted(idle, key=lambda slot: slot.worker is None):  # running ones first
             beside = [s.attempt.pack for s in self._slots if s.attempt and s.device == slot.device]
             room = self.hardware.memory - sum(pack.memory for pack in beside)
             for place, attempt in enumerate(self._waiting):
@@ -126,17 +152,38 @@ class Pool:
                 slot.timed_out = True
                 slot.discard_worker()
 
+    def _replace_or_give_up(self, slot: _Slot, cause: Exception) -> None:
+        slot.discard_worker()
+        slot.false_starts += 1
+        if isinstance(cause, NoRoom):  # nor is there any for the others that have not started
+            self._slots = [other for other in self._slots if other.worker or other.attempt]
+        elif slot.false_starts >= FALSE_STARTS:
+            self._slots.remove(slot)
+        else:
+            log.warning("%s Starting another.", cause)
+            return
+        if not self._slots:
+            raise BenchError(
+                f"{cause} No worker is left. What has finished is stored: check the installation "
+                "and the hardware, then run the same command again."
+            )
+        log.warning("%s Going on with %d of the workers.", cause, len(self._slots))
+
     def _settle(self, slot: _Slot, attempt: _Attempt, answer: Any) -> list[Outcome]:
         """The outcomes of an attempt; none if it goes back into the queue."""
         if isinstance(answer, list):
             return answer
+        if isinstance(answer, _NotReady):
+            self._waiting.insert(0, attempt)
+            self._replace_or_give_up(slot, answer.cause)
+            return []
         pack = attempt.pack
         lost = isinstance(answer, WorkerLost)
         if slot.timed_out:
             answer = Crash(f"It ran past the time limit of {self.time_limit:g} s (--time-limit).")
         elif isinstance(answer, Exception):
             answer = Crash(str(answer) or type(answer).__name__)
-        if lost or slot.device != "cpu":  # a CUDA error can poison its process
+        if lost or slot.device.startswith("cuda"):  # a CUDA error can poison its process
             slot.discard_worker()
 
         if answer.out_of_memory and len(pack.seeds) > 1:

@@ -32,11 +32,15 @@ class WorkerLost(Exception):
     """A worker died, or was killed."""
 
 
+class NoRoom(WorkerLost):
+    """What a worker needs is gone, or is in use by others."""
+
+
 class Worker(Protocol):
     """Trains one pack at a time. `kill` comes from another thread than the other calls."""
 
     def wait_until_ready(self) -> None:
-        """Return once the libraries are loaded, which no time limit counts."""
+        """Called before each pack. No time limit counts it, and a loss here is not the pack's."""
 
     def train(self, pack: Pack, report: Callable[[Progress], None]) -> list[Outcome] | Crash: ...
 

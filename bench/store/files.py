@@ -24,20 +24,28 @@ def safe_name(text: str) -> str:
 
 
 @contextmanager
-def _staged(path: Path, content: bytes) -> Iterator[Path]:
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+def storing(path: Path) -> Iterator[None]:
+    """Turn the disk's refusal into a message."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        yield temporary
+        yield
     except OSError as error:
         raise StorageError(
             f"Cannot write {path}: {error.strerror or error}. Free some space or choose a "
             "writable place, then run the same command again. What was stored before is intact."
         ) from None
+
+
+@contextmanager
+def _staged(path: Path, content: bytes) -> Iterator[Path]:
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with storing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with temporary.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            yield temporary
     finally:
         with suppress(OSError):
             temporary.unlink()

@@ -2,13 +2,14 @@
 
 import json
 import logging
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from bench.errors import BenchError
-from bench.store.files import create_file, replace_file, safe_name
+from bench.store.files import create_file, replace_file, safe_name, storing
 from bench.store.records import (
     FORMAT_VERSION,
     Details,
@@ -74,7 +75,7 @@ def read_document(path: Path, kind: type[Document]) -> Document:
                 f"{FORMAT_VERSION}. Upgrade mlgcn-bench; the file was left untouched."
             )
         return kind.model_validate(fields)
-    except (ValueError, AttributeError, TypeError):
+    except (ValueError, AttributeError, TypeError, RecursionError):
         raise DamagedFile(f"{path} is truncated or damaged") from None
     except OSError as error:
         raise BenchError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
@@ -91,7 +92,7 @@ class ResultsFolder:
         self.path = Path(path)
 
     def _trial_path(self, area: str, experiment: Experiment, seed: int, ending: str) -> Path:
-        name = f"{safe_name(experiment.model)}-{experiment.key}"
+        name = f"{safe_name(experiment.model)}-{safe_name(experiment.key)}"
         return self.path / area / safe_name(experiment.dataset) / name / f"seed-{seed}{ending}"
 
     def record_path(self, experiment: Experiment, seed: int) -> Path:
@@ -106,24 +107,35 @@ class ResultsFolder:
     def weights_path(self, experiment: Experiment, seed: int) -> Path:
         return self._trial_path("weights", experiment, seed, ".pt")
 
+    def side_paths(self, experiment: Experiment, seed: int) -> list[Path]:
+        """Where the files that come with a record lie, if it has them."""
+        kinds = self.details_path, self.test_scores_path, self.weights_path
+        return [path(experiment, seed) for path in kinds]
+
     def check_writable(self) -> None:
         """Find a full or read-only disk before any training."""
         probe = self.path / "records" / ".writable"
         replace_file(probe, b"\n")
-        probe.unlink(missing_ok=True)
+        with storing(probe):
+            probe.unlink(missing_ok=True)
 
     def add(self, trial: Trial) -> bool:
         """Store a trial unless its record exists. The record comes last: it marks it done."""
         place = trial.record.experiment, trial.record.seed
-        if trial.weights is not None:
-            replace_file(self.weights_path(*place), trial.weights)
-        if self.record_path(*place).exists():
+        done = self.record_path(*place).exists()
+        if trial.weights is not None:  # a stored record keeps the weights that it came with
+            (create_file if done else replace_file)(self.weights_path(*place), trial.weights)
+        if done:
             return False
         if trial.details is not None:
             replace_file(self.details_path(*place), _encode(trial.details, indent=None))
         if trial.test_scores is not None:
             replace_file(self.test_scores_path(*place), trial.test_scores)
-        created = create_file(self.record_path(*place), _encode(trial.record))
+        return self.add_record(trial.record)
+
+    def add_record(self, record: Record) -> bool:
+        place = record.experiment, record.seed
+        created = create_file(self.record_path(*place), _encode(record))
         with suppress(OSError):
             self._trial_path("failures", *place, ".json").unlink()
         return created
@@ -135,6 +147,11 @@ class ResultsFolder:
     def add_omission(self, omission: Omission) -> None:
         name = safe_name(f"{omission.dataset} {omission.model or ''}".strip())
         replace_file(self.path / "omissions" / f"{name}.json", _encode(omission))
+
+    def record(self, experiment: Experiment, seed: int) -> Record | None:
+        """One trial's record. A damaged one raises."""
+        path = self.record_path(experiment, seed)
+        return read_document(path, Record) if os.path.lexists(path) else None
 
     def details(self, record: Record) -> Details | None:
         """The curves and per-label figures of a record, if they are there and whole."""
@@ -161,20 +178,24 @@ class ResultsFolder:
         try:
             return read_document(path, kind)
         except DamagedFile as damage:
-            if set_aside:
-                log.warning("%s; it is now %s and will be redone.", damage, self._set_aside(path))
-            else:
+            if not set_aside:
                 log.warning("%s and was left out. Running its command again redoes it.", damage)
+            elif target := self._set_aside(path):
+                log.warning("%s; it is now %s and will be redone.", damage, target)
         except BenchError:
             if path.exists():  # else another command has just removed it
                 raise
         return None
 
-    def _set_aside(self, path: Path) -> Path:
-        content = path.read_bytes()
+    def _set_aside(self, path: Path) -> Path | None:
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:  # another command was first
+            return None
         place = self.path / "damaged" / path.relative_to(self.path)
         copies = 0
         while not create_file(target := place.with_suffix(f".damaged-{copies}"), content):
             copies += 1
-        path.unlink(missing_ok=True)
+        with storing(path):
+            path.unlink(missing_ok=True)
         return target

@@ -1,0 +1,100 @@
+"""`merge` and `verify`."""
+
+import logging
+from pathlib import Path
+from statistics import mode
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from bench.cli import options
+from bench.errors import BenchError
+
+log = logging.getLogger(__name__)
+
+
+def merge(
+    folders: Annotated[list[Path], Argument(metavar="FOLDER ...", help="They are only read.")],
+    results: Annotated[Path, Option(metavar="DIR", help="The folder to add them to.")],
+) -> None:
+    """Join results folders, report records that disagree, and print the table."""
+    from bench.report.escape import one_line
+    from bench.report.tables import print_table, write_tables
+    from bench.store.folder import ResultsFolder
+    from bench.store.merge import merge_folders
+
+    merged = merge_folders(folders, results)
+    for conflict in merged.conflicts:
+        log.warning("Records disagree: %s", one_line(conflict))
+    counts = merged.added, merged.present, len(merged.conflicts)
+    log.info("Records: %d added, %d already there, %d in disagreement.", *counts)
+    contents = ResultsFolder(results).read()
+    if contents.records or contents.failures:
+        write_tables(contents, results)
+        print_table(contents)
+    raise Exit(1 if merged.conflicts else 0)
+
+
+def verify(
+    results: Annotated[
+        Path | None, Option(metavar="DIR", help="A results folder.", show_default="as for table")
+    ] = None,
+    datasets: Annotated[
+        list[str] | None, Option(metavar="all|NAME ...", help="Stored datasets.")
+    ] = None,
+    models: Annotated[
+        list[str] | None, Option(metavar="all|NAME ...", help="Stored models.")
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Seeds 0 to N-1.", show_default="the first stored"),
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="Every matching record.")] = False,
+    tolerance: Annotated[
+        float | None,
+        Option(min=0, metavar="GAP", help="For scores in 0 to 1.", show_default="1e-6"),
+    ] = None,
+    data_dir: options.DataDir = None,
+    devices: Annotated[
+        list[str] | None,
+        Option(metavar="auto|cpu|0,1", help="Where to train.", show_default="as recorded"),
+    ] = None,
+    workers: options.Workers = None,
+    threads: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="CPU threads a worker.", show_default="as recorded"),
+    ] = None,
+    memory: options.Memory = None,
+    time_limit: options.TimeLimit = None,
+    executor: options.Executor = "local",
+    ray_address: options.RayAddress = None,
+) -> None:
+    """Train stored trials again and say whether their scores come back. Stores nothing.
+
+    By default it takes a sample in which every dataset and every model appears.
+    """
+    from bench.execute.executors import Resources, open_pool
+    from bench.plan.experiments import Graphs
+    from bench.report.escape import one_line
+    from bench.report.sources import find_folders, read_folders
+    from bench.store.agreement import TOLERANCE, trial_name
+    from bench.verify import choose_records, rerun
+
+    tolerance = TOLERANCE if tolerance is None else tolerance
+    if not tolerance < 1:
+        raise BenchError(f"Scores lie in 0 to 1, so --tolerance must be below 1, not {tolerance}.")
+    stored = read_folders(find_folders([results] if results else None)).records
+    chosen = choose_records(stored, datasets, models, seeds, everything)
+    if not devices and all(record.device == "cpu" for record in chosen):
+        devices = ["cpu"]
+    threads = threads or mode(record.threads for record in chosen)
+    resources = Resources(devices, workers, threads, memory, time_limit, executor, ray_address)
+    with open_pool(resources) as pool:
+        log.info("Training %d of %d stored trials again.", len(chosen), len(stored))
+        verdicts = rerun(chosen, pool, Graphs(data_dir), tolerance)
+    for verdict in verdicts:
+        reason = f": {verdict.reason}" if verdict.reason else ""
+        echo(one_line(f"{verdict.status:8} {trial_name(verdict.record)}{reason}"))
+    same = sum(verdict.status == "same" for verdict in verdicts)
+    echo(f"The scores of {same} of {len(verdicts)} trials came back, to within {tolerance:g}.")
+    raise Exit(0 if same == len(verdicts) else 1)

@@ -1,0 +1,35 @@
+"""A pack on its way to a worker. Its graph travels apart, since packs share graphs."""
+
+import pickle
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cloudpickle
+
+from bench.datamodules.graph import Graph
+from bench.models.catalog import resolve_model
+from bench.plan.packs import Pack
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A user's model goes by its `model_source`: what its file defines may not unpickle."""
+
+    pickled: bytes
+    model_source: str | None
+
+    @staticmethod
+    def wrap(pack: Pack) -> "Parcel":
+        spec = pack.job.spec
+        by_name = isinstance(spec.target, str) and not spec.is_built_in
+        emptied: dict[str, Any] = {"graph": None, "spec": None if by_name else spec}
+        pickled = cloudpickle.dumps(replace(pack, job=replace(pack.job, **emptied)))
+        return Parcel(pickled, spec.source if by_name else None)
+
+    def unwrap(self, graph: Graph) -> Pack:
+        pack = pickle.loads(self.pickled)
+        spec = pack.job.spec
+        if self.model_source:
+            spec = replace(resolve_model(self.model_source), revision=pack.job.experiment.revision)
+        spec.check_unchanged()
+        return replace(pack, job=replace(pack.job, spec=spec, graph=graph))
