@@ -1,12 +1,13 @@
 """The graph convolutional network."""
 
 from itertools import pairwise
+from typing import cast
 
 from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
-from bench.models.layers import Dropout, GraphConvolution, Normalization
+from bench.models.layers import Dropout, GraphConvolution, Normalization, ReluDropout
 from bench.models.packed.field import own_features, receptive_field
 from bench.models.packed.random import Streams
 from bench.models.settings import GCNSettings
@@ -30,7 +31,7 @@ class GCN(NodeClassifier):
         weights, masks = Streams(self.seeds, "weights"), Streams(self.seeds, "dropout")
         self.convs = nn.ModuleList(GraphConvolution(*w, weights) for w in pairwise(self.widths))
         self.input_dropout = Dropout(settings.input_dropout, masks)
-        self.dropout = Dropout(settings.dropout, masks)
+        self.relu_dropout = ReluDropout(settings.dropout, masks)
         self.norms = nn.ModuleList(
             Normalization(settings.norm_layer, len(self.seeds), width)
             for width in hidden
@@ -45,15 +46,13 @@ class GCN(NodeClassifier):
             constant_features=not (self.training and self.settings.input_dropout),
             whole_graph=self.training and self.settings.norm_layer == "batch",
         )
-        first, *later = field.hops
-        out = self.convs[0](self.input_dropout(field.features, first.rows_in), first)
-        h: Tensor | None = None
-        for layer, hop in enumerate(later, start=1):
+        h = self.input_dropout(field.features, field.hops[0].rows_in)
+        hidden = own_features(batch) if len(self.convs) == 1 else None
+        for layer, hop in enumerate(field.hops[:-1]):
+            out = self.convs[layer](h, hop)
+            if self.settings.residual and layer > 0:
+                out = out + cast(Tensor, h)[:, : out.shape[1]]
             if self.norms:
-                out = self.norms[layer - 1](out, hop.rows_in)
-            if self.settings.residual and h is not None:
-                h = out.relu_() + h[:, : out.shape[1]]
-            else:
-                h = out.relu_()
-            out = self.convs[layer](self.dropout(h, hop.rows_in), hop)
-        return Output(out, hidden=own_features(batch) if h is None else h[:, : len(batch)])
+                out = self.norms[layer](out, hop.rows_out)
+            h, hidden = self.relu_dropout(out, hop.rows_out, len(batch))
+        return Output(self.convs[-1](h, field.hops[-1]), hidden)

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bench.models.packed.activation import relu_dropout_
 from bench.models.packed.dense import Rows, add_bias_, product
 from bench.models.packed.field import Features, Hop
 from bench.models.packed.random import Streams
@@ -49,11 +50,27 @@ class Dropout(nn.Module):
         if not self.training or self.p == 0:
             return h
         if isinstance(h, Tensor):
-            return h * self.random.dropout_mask(self.p, [n * h.shape[2] for n in rows], h)
+            return (h * self.random.dropout_flags(self.p, rows, h)).mul_(1 / (1 - self.p))
         flags = self.random.keep_flags(self.p, h.entries, max(h.entries))
-        kept = np.concatenate([row[:count] for row, count in zip(flags, h.entries, strict=True)])
-        mask = torch.from_numpy(kept).to(h.values.device, non_blocking=True).to(h.values.dtype)
-        return h.with_values(mask.mul_(h.values).mul_(1 / (1 - self.p)))
+        keep = np.concatenate([row[:count] for row, count in zip(flags, h.entries, strict=True)])
+        return h.reweighted(
+            torch.from_numpy(keep).to(h.device, non_blocking=True), 1 / (1 - self.p)
+        )
+
+
+class ReluDropout(nn.Module):
+    """dropout(ReLU(x)), written over x, and the first `scored` rows of ReLU(x)."""
+
+    def __init__(self, p: float, random: Streams) -> None:
+        super().__init__()
+        self.p = p
+        self.random = random
+
+    def forward(self, x: Tensor, rows: Rows, scored: int) -> tuple[Tensor, Tensor]:
+        if not self.training or self.p == 0:
+            return relu_dropout_(x, None, 1.0, scored)
+        keep = self.random.dropout_flags(self.p, rows, x)
+        return relu_dropout_(x, keep, 1 / (1 - self.p), scored)
 
 
 class Normalization(nn.Module):

@@ -7,13 +7,13 @@ probabilities.
 from dataclasses import dataclass
 
 import numpy as np
-import sklearn
 import torch
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import confusion_matrix_at_thresholds
 from torch import Tensor
 from torchmetrics.functional.classification import multiclass_f1_score, multilabel_f1_score
 
 ROWS_AT_ONCE = 2**14
+CELLS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,37 @@ class Evaluation:
     predicted_nothing: bool = False
 
 
+def _ranking_by_label(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Average precision and AUROC of each row, from scikit-learn's counts at every threshold.
+
+    A call of `average_precision_score` and `roc_auc_score` for each label would take a fifth of
+    a small graph's training time. So the labels are ranked end to end, in one call.
+    """
+    labels, nodes = scores.shape
+    bits = (scores.astype(np.float32) + 0).view(np.int32).astype(np.int64)  # + 0 turns -0 into 0
+    in_order = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+    end_to_end = in_order - (np.arange(labels)[:, None] << 32)
+    _, false, _, true, _ = confusion_matrix_at_thresholds(truth.ravel(), end_to_end.ravel())
+
+    label = (true + false - 1).astype(np.int64) // nodes
+    gained_true, gained_false = np.diff(true, prepend=0), np.diff(false, prepend=0)
+    positives = truth.sum(1)
+    hits = true - (positives.cumsum() - positives)[label]
+    precision = hits / (true + false - label * nodes)
+    average_precision = np.bincount(label, gained_true * precision) / positives
+    ordered_pairs = np.bincount(label, gained_false * (hits - gained_true / 2))
+    return np.stack([average_precision, ordered_pairs / (positives * (nodes - positives))], 1)
+
+
 def _ranking(logits: Tensor, y: Tensor) -> tuple[dict[str, float], int]:
-    scores, truth = logits.numpy(), y.numpy()
-    usable = np.flatnonzero(truth.any(0) & ~truth.all(0))
-    values = []
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        for label in usable:
-            column = truth[:, label].astype(np.int8), scores[:, label].copy()
-            values.append((average_precision_score(*column), roc_auc_score(*column)))
-    means = np.mean(values, axis=0).tolist() if values else []
-    return dict(zip(("macro_ap", "macro_auroc"), means, strict=False)), y.shape[1] - len(usable)
+    scores, truth = logits.numpy().T, y.numpy().T
+    usable = np.flatnonzero(truth.any(1) & ~truth.all(1))
+    if not len(usable):
+        return {}, len(truth)
+    groups = np.array_split(usable, min(len(usable), 1 + len(usable) * len(y) // CELLS_AT_ONCE))
+    values = np.concatenate([_ranking_by_label(scores[group], truth[group]) for group in groups])
+    macro_ap, macro_auroc = values.mean(0).tolist()
+    return {"macro_ap": macro_ap, "macro_auroc": macro_auroc}, len(truth) - len(usable)
 
 
 def single_label(logits: Tensor, y: Tensor) -> Evaluation:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from bench.datamodules.batch import NodeBatch
 from bench.models import metrics
-from bench.models.packed.logistic import logistic_loss, sum_by_seed
+from bench.models.packed.logistic import logistic_loss
 from bench.models.settings import DecisionSettings, TrainSettings
 
 # Thresholds tried on validation nodes: logits from -16 to 16 in steps of 1/16.
@@ -34,7 +34,7 @@ class SingleLabel:
 
     def loss(self, logits: Tensor, batch: NodeBatch, weighted: bool = True) -> Tensor:
         chosen = F.log_softmax(logits, 2).gather(2, self._classes(batch).unsqueeze(2))
-        return sum_by_seed(chosen) / -len(batch)
+        return chosen.flatten(1).sum(1) / -len(batch)
 
     def tune_threshold(self, logits: Tensor, batch: NodeBatch) -> Tensor:
         return logits.new_zeros(len(logits))
@@ -73,7 +73,7 @@ class MultiLabel:
         def weights() -> tuple[Tensor, Tensor]:
             y, cells = batch.y, batch.y[0].numel()
             if pos_weight == 1:
-                return y / cells, torch.full((), 1 / cells, device=y.device)
+                return y / cells, torch.full((1, 1), 1 / cells, device=y.device)
             count = y.sum(1, keepdim=True)
             balance = (len(batch) - count).clamp(min=1) / count.clamp(min=1)
             positive = y * (balance if isinstance(pos_weight, str) else pos_weight) / cells

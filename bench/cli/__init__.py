@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(tables.table)
+app.command()(tables.report)
 app.command()(data.inspect)
 app.command()(data.fetch)
 app.command()(records.merge)

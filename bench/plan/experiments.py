@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bench.datamodules.catalog import DATASETS, SYNTHETIC, load_graph, resolve_dataset
+from bench.datamodules.catalog import DATASETS, SYNTHETIC, load_graph, resolve_dataset, source_name
 from bench.datamodules.graph import Graph
 from bench.datamodules.settings import DataSettings, SplitRule, SyntheticSettings
 from bench.datamodules.splits import make_split
@@ -78,10 +78,6 @@ def choose_datasets(datasets: Any, config: Config) -> list[Source]:
             resolved = resolve_dataset(value)
             sources[resolved] = Source(source_name(resolved), resolved, required=bool(named))
     return list(sources.values())
-
-
-def source_name(source: str) -> str:
-    return source
 
 
 def choose_models(models: Any, config: Config) -> list[ModelSpec]:

@@ -12,7 +12,7 @@ from bench.plan.estimates import Estimate, estimate
 from bench.plan.experiments import Job
 
 GB = 2**30
-HOT_BYTES = 24 * 2**20  # beyond this a CPU's last cache overflows, and packing slows it down
+HOT_BYTES = 72 * 2**20  # beyond this, cache misses cost more than sharing the calls saves
 LARGEST_PACK = {"cpu": 20, "cuda": 100}
 
 

@@ -20,10 +20,14 @@ def _times(x: Tensor, weight: Tensor, rows: Rows) -> Tensor:
     if not x.is_cpu:
         return torch.bmm(x, weight)
     result = x.new_empty(*x.shape[:2], weight.shape[2])
+    left, right, out = _numpy(x), _numpy(weight), result.numpy()
     with np.errstate(all="ignore"):
-        for a, b, out, count in zip(_numpy(x), _numpy(weight), result.numpy(), rows, strict=True):
-            np.matmul(a[:count], b, out=out[:count])
-            out[count:] = 0
+        if min(rows) == x.shape[1]:
+            np.matmul(left, right, out=out)
+            return result
+        for seed, count in enumerate(rows):
+            np.matmul(left[seed, :count], right[seed], out=out[seed, :count])
+            out[seed, count:] = 0
     return result
 
 
@@ -31,9 +35,13 @@ def _transposed_times(x: Tensor, y: Tensor, rows: Rows) -> Tensor:
     if not x.is_cpu:
         return torch.bmm(x.mT, y)
     result = x.new_empty(len(x), x.shape[2], y.shape[2])
+    left, right, out = _numpy(x).mT, _numpy(y), result.numpy()
     with np.errstate(all="ignore"):
-        for a, b, out, count in zip(_numpy(x), _numpy(y), result.numpy(), rows, strict=True):
-            np.matmul(a[:count].T, b[:count], out=out)
+        if min(rows) == x.shape[1]:
+            np.matmul(left, right, out=out)
+            return result
+        for seed, count in enumerate(rows):
+            np.matmul(left[seed, :, :count], right[seed, :count], out=out[seed])
     return result
 
 

@@ -12,10 +12,11 @@ from torch import Tensor
 from bench.datamodules.batch import NodeBatch
 from bench.datamodules.graph import Matrix
 from bench.models.packed.dense import Rows
+from bench.models.packed.factors import FirstLayer
 from bench.models.packed.sparse import SparseOperator
 
 Features = Tensor | SparseOperator
-SPARSE_COST = 4  # of a sparse multiply-add, in dense ones
+SPARSE_COST = 2  # of a sparse multiply-add, in those of a thin dense product
 NARROWEST = 32  # a narrower product takes as long as one of this width
 
 
@@ -72,19 +73,10 @@ def _trace(
     return nodes, parts
 
 
-def _cost_a_row(x: Matrix, rows: np.ndarray, p: sp.csr_array | None = None) -> float:
-    """Multiply-adds for each output column of a row of X (or P X), on a sample of rows."""
-    if isinstance(x, np.ndarray):
-        return x.shape[1]
-    sample = rows[:: max(1, len(rows) // 128)]
-    entries = (x[sample] if p is None else p[sample] @ x).nnz
-    return min(SPARSE_COST * entries / len(sample), x.shape[1])
-
-
 def _propagate_first(part: sp.csr_array, width_in: int, width_out: int) -> bool:
     width_in, width_out = max(width_in, NARROWEST), max(width_out, NARROWEST)
-    before = SPARSE_COST * part.nnz * width_in + part.shape[0] * width_in * width_out
-    after = SPARSE_COST * part.nnz * width_out + part.shape[1] * width_in * width_out
+    before = (SPARSE_COST * part.nnz + part.shape[0] * width_out) * width_in
+    after = (SPARSE_COST * part.nnz + part.shape[1] * width_in) * width_out
     return before < after
 
 
@@ -136,34 +128,23 @@ def _build(
     distinct = {nodes.tobytes(): nodes for nodes in (batch.typical_nodes, *batch.nodes)}
     traces = {key: _trace(p, n, len(widths) - 1, whole_graph) for key, n in distinct.items()}
     keys = [nodes.tobytes() for nodes in batch.nodes]
+    reached, typical = traces[batch.typical_nodes.tobytes()]
 
-    reached, parts = traces[batch.typical_nodes.tobytes()]
-    written = reached[: parts[0].shape[0]]
-    row_cost = _cost_a_row(x, reached)
-    precompute = False
-    if constant_features:
-        smoothed_cost = _cost_a_row(x, written, p)
-        apart = row_cost * len(reached) + SPARSE_COST * parts[0].nnz
-        if precompute := smoothed_cost * len(written) <= apart:
-            row_cost = smoothed_cost
-
-    inputs = {}
-    for key in set(keys):
-        nodes, own_parts = traces[key]
-        inputs[key] = own_parts[0] @ x[nodes] if precompute else x[nodes]
-    dense = row_cost == x.shape[1]
-    features = pack_rows([inputs[key] for key in keys], dense, batch.device)
+    first = FirstLayer(p, x, widths[1], constant_features, reached, typical[0])
+    operands = {key: first.operands(traces[key][0], traces[key][1][0]) for key in set(keys)}
+    features = pack_rows([operands[key][1] for key in keys], first.dense, batch.device)
 
     hops: list[Hop] = []
     operators: dict[tuple[int, ...], SparseOperator] = {}
     for layer, (width_in, width_out) in enumerate(pairwise(widths)):
-        matrices = [traces[key][1][layer] for key in keys]
-        rows = [matrix.shape[0] for matrix in matrices]
-        if layer == 0 and precompute:
+        rows = [traces[key][1][layer].shape[0] for key in keys]
+        matrices = [traces[key][1][layer] if layer else operands[key][0] for key in keys]
+        if matrices[0] is None:
             hops.append(Hop(None, rows, rows))
             continue
         same = tuple(map(id, matrices))
         operator = operators.setdefault(same, SparseOperator(matrices, batch.device))
-        first = (layer > 0 or dense) and _propagate_first(parts[layer], width_in, width_out)
-        hops.append(Hop(operator, operator.columns, rows, first))
+        dense = layer > 0 or first.dense
+        propagate_first = dense and _propagate_first(typical[layer], width_in, width_out)
+        hops.append(Hop(operator, operator.columns, rows, propagate_first))
     return Field(features, hops)

@@ -7,29 +7,25 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def _groups(x: Tensor) -> list[slice]:
-    # A CPU rounds the last few values of a tensor differently, so each seed goes alone there.
-    return [slice(s, s + 1) for s in range(len(x))] if x.is_cpu else [slice(None)]
-
-
-def sum_by_seed(x: Tensor) -> Tensor:
-    return torch.cat([x[seeds].flatten(1).sum(1) for seeds in _groups(x)])
+def _with_gaps(like: Tensor) -> Tensor:
+    """A CPU rounds the last values of a run differently. With gaps, each seed is its own run."""
+    return like.new_empty(len(like), like.shape[1] + 1)[:, :-1]
 
 
 class _Logistic(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, positive: Tensor, total: Tensor) -> Tensor:
-        losses = torch.cat([F.softplus(scores[seeds]) for seeds in _groups(scores)])
+        ctx.shape = scores.shape
+        scores, positive, total = (x.flatten(1) for x in (scores, positive, total))
         ctx.save_for_backward(scores, positive, total)
-        return sum_by_seed(losses.mul_(total).sub_(positive * scores))
+        losses = F.softplus(scores, out=_with_gaps(scores))  # type: ignore[call-overload]
+        return losses.mul_(total).addcmul_(positive, scores, value=-1).sum(1)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         scores, positive, total = ctx.saved_tensors
-        slope = torch.empty_like(scores)
-        for seeds in _groups(scores):
-            torch.sigmoid(scores[seeds], out=slope[seeds])
-        return slope.mul_(total).sub_(positive).mul_(grad.view(-1, 1, 1)), None, None
+        slope = torch.sigmoid(scores, out=_with_gaps(scores)) * total
+        return slope.sub_(positive).mul_(grad.unsqueeze(1)).view(ctx.shape), None, None
 
 
 def logistic_loss(scores: Tensor, positive: Tensor, total: Tensor) -> Tensor:

@@ -39,8 +39,8 @@ class Streams:
             np.greater_equal(draws[:count], int(drop * 2**32), out=row[:count])
         return flags.view(np.uint8)
 
-    def dropout_mask(self, drop: float, counts: Sequence[int], like: Tensor) -> Tensor:
-        """0 or 1 / (1 - drop), in the shape of `like`."""
-        flags = torch.from_numpy(self.keep_flags(drop, counts, like.numel() // len(self)))
-        mask = flags.to(like.device, non_blocking=True).to(like.dtype)
-        return mask.mul_(1 / (1 - drop)).view(like.shape)
+    def dropout_flags(self, drop: float, rows: Sequence[int], like: Tensor) -> Tensor:
+        """`keep_flags` for the given rows of a dense tensor, in its shape and on its device."""
+        width = like.shape[2]
+        flags = self.keep_flags(drop, [count * width for count in rows], like.shape[1] * width)
+        return torch.from_numpy(flags).to(like.device, non_blocking=True).view(like.shape)

@@ -58,13 +58,14 @@ class _Layouts:
         return _Csr.of(_block_diagonal(self.matrices, *self.shape), self.device)
 
     @cached_property
-    def transposed(self) -> tuple[_Csr, Tensor]:
-        """The transpose, and where each of its values stands in `diagonal`."""
-        matrix = _block_diagonal(self.matrices, *self.shape)
-        places = np.arange(matrix.nnz, dtype=np.int32 if matrix.nnz < 2**31 else np.int64)
-        flipped = sp.csr_array((places, matrix.indices, matrix.indptr), matrix.shape).T.tocsr()
-        offsets, columns, order = _Csr.of(flipped, self.device)
-        return _Csr(offsets, columns, self.diagonal.values.index_select(0, order)), order
+    def transposed(self) -> _Csr:
+        return _Csr.of(_block_diagonal(self.matrices, *self.shape).T.tocsr(), self.device)
+
+    @cached_property
+    def transposed_order(self) -> Tensor:
+        """Where each value of `transposed` stands in `diagonal`."""
+        columns = self.diagonal.columns
+        return columns.argsort(stable=True).to(columns.dtype)
 
     @cached_property
     def common(self) -> _Csr | None:
@@ -86,16 +87,17 @@ class SparseOperator:
         self.columns = [matrix.shape[1] for matrix in matrices]
         self.entries = [matrix.nnz for matrix in matrices]
         self._layouts = _Layouts(matrices, device)
-        self._values: Tensor | None = None
+        self._weights: Tensor | None = None
+        self._scale = 1.0
 
     @property
-    def values(self) -> Tensor:
-        """The stored values of all seeds, end to end."""
-        return self._layouts.diagonal.values if self._values is None else self._values
+    def device(self) -> torch.device:
+        return self._layouts.device
 
-    def with_values(self, values: Tensor) -> "SparseOperator":
+    def reweighted(self, weights: Tensor, scale: float = 1.0) -> "SparseOperator":
+        """Each entry times `scale` and its own weight or 0/1 flag, given for all seeds in turn."""
         changed = copy.copy(self)
-        changed._values = values
+        changed._weights, changed._scale = weights, scale
         return changed
 
     def __matmul__(self, x: Tensor) -> Tensor:
@@ -103,17 +105,23 @@ class SparseOperator:
 
     def _forward(self, x: Tensor) -> Tensor:
         seeds, columns, width = x.shape
-        narrow = width < BLOCK_WIDTH and self._values is None
+        narrow = width < BLOCK_WIDTH and self._weights is None
         if narrow and (common := self._layouts.common) is not None:
             wide = common.times(x.transpose(0, 1).reshape(columns, seeds * width))
             return wide.view(-1, seeds, width).transpose(0, 1).contiguous().detach()
-        return _by_column_blocks(self._layouts.diagonal._replace(values=self.values), x)
+        return self._weighted_times(self._layouts.diagonal, self._weights, x)
 
     def _backward(self, grad: Tensor) -> Tensor:
-        matrix, order = self._layouts.transposed
-        if self._values is not None:
-            matrix = matrix._replace(values=self._values.index_select(0, order))
-        return _by_column_blocks(matrix, grad)
+        if self._weights is None:
+            return self._weighted_times(self._layouts.transposed, None, grad)
+        weights = self._weights.index_select(0, self._layouts.transposed_order)
+        return self._weighted_times(self._layouts.transposed, weights, grad)
+
+    def _weighted_times(self, matrix: _Csr, weights: Tensor | None, x: Tensor) -> Tensor:
+        if weights is None:
+            return _by_column_blocks(matrix, x)
+        values = weights.to(matrix.values.dtype, copy=True).mul_(matrix.values)
+        return _by_column_blocks(matrix._replace(values=values), x).mul_(self._scale)
 
 
 def _by_column_blocks(matrix: _Csr, x: Tensor) -> Tensor:
