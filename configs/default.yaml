@@ -22,7 +22,7 @@ per_dataset:
       mlp, cheb, sage:
         model: {hidden: 16, input_dropout: 0.5}
       gat:  # Veličković et al., 2018
-        model: {dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6}
+        model: {dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6, message_dropout: 0.6}
         train: {lr: 0.005, decay_on: all, epochs: 1000, select: loss, patience: 100}
       appnp:  # as DGL's example runs it
         model: {input_dropout: 0.5, edge_dropout: 0.5}

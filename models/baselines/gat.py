@@ -29,18 +29,19 @@ class GraphAttention(nn.Module):
         self, in_channels: int, width: int, heads: int, average: bool, random: Streams
     ) -> None:
         super().__init__()
-        self.heads, self.average = heads, average
+        self.average = average
         bound = glorot(in_channels, width)
         self.weight = random.uniform_parameter(bound, in_channels, heads * width)
         self.sender = random.uniform_parameter(glorot(width, 1), heads, width)
         self.receiver = random.uniform_parameter(glorot(width, 1), heads, width)
         self.bias = nn.Parameter(torch.zeros(1, width if average else heads * width))
 
-    def forward(self, h: Features, edges: Edges, dropout: Dropout) -> Tensor:
+    def forward(self, h: Features, edges: Edges, on_weights: Dropout, on_z: Dropout) -> Tensor:
         z = transform(h, self.weight).view(-1, *self.sender.shape[1:])
         scores = edges.add_ends((z * self.sender).sum(2), (z[: edges.rows] * self.receiver).sum(2))
         weights, totals = edges.softmax_terms(F.leaky_relu(scores, NEGATIVE_SLOPE))
-        weights = dropout(weights[None], [len(weights)]).squeeze(0)
+        weights = on_weights(weights[None], [len(weights)]).squeeze(0)
+        z = on_z(z.flatten(1)[None], [len(z)]).view_as(z)
         out = edges.weighted_sum(weights, z) / totals.unsqueeze(2)
         return ((out.mean(1) if self.average else out.flatten(1)) + self.bias).unsqueeze(0)
 
@@ -67,21 +68,21 @@ class GAT(NodeClassifier):
         self.hidden_channels = channels
         last = GraphAttention(channels, self.out_channels, settings.output_heads, True, weights)
         self.convs.append(last)
-        self.heads = (*[settings.heads] * (settings.layers - 1), settings.output_heads)
         self.input_dropout = Dropout(settings.input_dropout, masks)
         self.dropout = Dropout(settings.dropout, masks)
         self.attention_dropout = Dropout(settings.attention_dropout, masks)
+        self.message_dropout = Dropout(settings.message_dropout, masks)
 
     def _field(self, batch: NodeBatch) -> tuple[Features, list[int], list[Edges]]:
-        features, rows, parts = neighbourhood(batch, GraphInputs.propagation, len(self.heads))
-        layers = zip(parts, self.heads, strict=True)
-        return features, rows, [Edges(part, heads, batch.device) for (part,), heads in layers]
+        features, rows, parts = neighbourhood(batch, GraphInputs.propagation, len(self.convs))
+        return features, rows, [Edges(part, batch.device) for (part,) in parts]
 
     def forward(self, batch: NodeBatch) -> Output:
-        features, rows, hops = batch.derived(("edges", self.heads), lambda: self._field(batch))
-        out = self.convs[0](self.input_dropout(features, rows), hops[0], self.attention_dropout)
+        features, rows, hops = batch.derived((Edges, len(self.convs)), lambda: self._field(batch))
+        inside = self.attention_dropout, self.message_dropout
+        out = self.convs[0](self.input_dropout(features, rows), hops[0], *inside)
         h: Tensor | None = None
         for layer, edges in enumerate(hops[1:], start=1):
             h = F.elu(out)
-            out = self.convs[layer](self.dropout(h, [h.shape[1]]), edges, self.attention_dropout)
+            out = self.convs[layer](self.dropout(h, [h.shape[1]]), edges, *inside)
         return Output(out, hidden=own_features(batch) if h is None else h[:, : len(batch)])

@@ -10,7 +10,7 @@ from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
 from bench.models.baselines.linear import Linear
 from bench.models.baselines.settings import GCNIISettings
-from bench.models.layers import Dropout
+from bench.models.layers import Dropout, ReluDropout
 from bench.models.packed.dense import product
 from bench.models.packed.field import receptive_field
 from bench.models.packed.random import Streams
@@ -37,6 +37,7 @@ class GCNII(NodeClassifier):
         self.last = Linear(width, self.out_channels, weights, width**-0.5)
         self.input_dropout = Dropout(settings.input_dropout, masks)
         self.dropout = Dropout(settings.dropout, masks)
+        self.relu_dropout = ReluDropout(settings.dropout, masks)
 
     def forward(self, batch: NodeBatch) -> Output:
         alpha, width = self.settings.alpha, self.hidden_channels
@@ -45,14 +46,15 @@ class GCNII(NodeClassifier):
         h = self.first(self.input_dropout(field.features, rows), rows).relu_()
         # The factor 1 - α goes into the small matrix, which spares a pass over the nodes.
         initial = h * (alpha / (1 - alpha))
+        h = self.dropout(h, rows)
         identity = torch.eye(width, device=h.device)
         for layer, (weight, hop) in enumerate(zip(self.convs, field.hops, strict=True), start=1):
             beta = math.log(self.settings.theta / layer + 1)
             mapping = (1 - alpha) * beta * weight + (1 - alpha) * (1 - beta) * identity
-            h = hop.operator @ self.dropout(h, hop.rows_in)
-            rows = hop.rows_out
-            h = product(h.add_(initial[:, : h.shape[1]]), mapping, rows).relu_()
-        return Output(self.last(self.dropout(h, rows), rows), hidden=h)
+            mixed, rows = hop.operator @ h, hop.rows_out
+            out = product(mixed.add_(initial[:, : mixed.shape[1]]), mapping, rows)
+            h, hidden = self.relu_dropout(out, rows, len(batch))
+        return Output(self.last(h, rows), hidden)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         groups = super().parameter_groups()

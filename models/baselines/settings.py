@@ -45,6 +45,7 @@ class GATSettings(LayerSettings):
     heads: Count = 8
     output_heads: Count = 1
     attention_dropout: Rate = 0.0
+    message_dropout: Rate = 0.0
 
 
 class APPNPSettings(LayerSettings):

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from threadpoolctl import threadpool_limits
 
 from bench.models.baselines.settings import DeepWalkSettings
@@ -61,8 +62,8 @@ class _Vectors:
     def descend(self, nodes: np.ndarray, gradients: np.ndarray) -> None:
         order = nodes.argsort(axis=None, kind="stable")
         rows, starts = np.unique(nodes.ravel()[order], return_index=True)
-        bags = gradients.reshape(nodes.size, -1), order, starts
-        sums = torch.embedding_bag(*map(torch.from_numpy, bags))[0].numpy()
+        flat = torch.from_numpy(gradients.reshape(nodes.size, -1))
+        sums = F.embedding_bag(torch.tensor(order), flat, torch.tensor(starts), mode="sum").numpy()
         self._squares[rows] += np.vecdot(sums, sums) / sums.shape[1]
         sums *= (RATE / np.sqrt(self._squares[rows]))[:, None]
         self.values[rows] -= sums
