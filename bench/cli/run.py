@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from bench.cli import options
+from bench.cli import options, tracking
 
 if TYPE_CHECKING:
     from bench.results import Results
@@ -34,6 +34,10 @@ def run(
     executor: options.Executor = "local",
     ray_address: options.RayAddress = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Run one part of N.")] = None,
+    wandb: tracking.Mode = "off",
+    wandb_project: tracking.Project = None,
+    wandb_entity: tracking.Entity = None,
+    wandb_tags: tracking.Tags = None,
 ) -> None:
     """Train the seeds that have no record yet, and print the table."""
     from bench import runner
@@ -59,6 +63,10 @@ def run(
             time_limit=time_limit,
             executor=executor,
             ray_address=ray_address,
+            wandb=wandb,
+            wandb_project=wandb_project,
+            wandb_entity=wandb_entity,
+            wandb_tags=wandb_tags,
         )
     except runner.DatasetsMissing as error:
         if not dry_run:

@@ -1,0 +1,1 @@
+"""Copies of stored results in Weights & Biases."""

@@ -1,0 +1,106 @@
+"""The W&B workspace, defined in code."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from bench.errors import BenchError
+from bench.report import names
+from bench.tracking.content import EPOCH, TABLE
+from bench.tracking.options import Tracking, upload_ban
+from bench.tracking.session import Session, import_wandb, one_line
+
+SAVE_SECONDS = 30
+SCORES = ("micro_f1", "macro_f1", "macro_ap")
+CURVES = {
+    "train/loss": "Training loss",
+    "train/loss_fit": "Cross-entropy",
+    "train/loss_node": "Node-label loss",
+    "train/loss_label": "Label-label loss",
+    "val/loss": "Validation loss",
+    "val/micro_f1": "Validation micro-F1",
+    "val/macro_f1": "Validation macro-F1",
+}
+
+
+def _libraries() -> tuple[Any, Any]:
+    import_wandb()
+    try:
+        from wandb_workspaces import workspaces
+        from wandb_workspaces.reports import v2
+    except ImportError:
+        raise BenchError(
+            "`wandb dashboard` needs wandb-workspaces: pip install 'mlgcn-bench[dashboard]'."
+        ) from None
+    return workspaces, v2
+
+
+def build_workspace(entity: str, project: str, name: str) -> Any:
+    ws, panels = _libraries()
+
+    def bars(title: str, key: str) -> Any:
+        # A group is an experiment, named dataset first, so other settings are never pooled.
+        spread = {"groupby_aggfunc": "mean", "groupby_rangefunc": "stddev"}
+        limits = {"max_runs_to_show": 1000, "max_bars_to_show": 200}
+        group = panels.Metric("Group")
+        return panels.BarPlot(title=title, metrics=[key], groupby=group, **spread, **limits)
+
+    def line(title: str, key: str) -> Any:
+        spread = {"groupby_aggfunc": "mean", "groupby_rangefunc": "stderr"}
+        group = panels.Config("model")
+        return panels.LinePlot(title=title, x=EPOCH, y=[key], groupby=group, **spread)
+
+    sections = {
+        "Models by dataset": [
+            *(bars(f"Test {names.metric_name(metric)}", f"test/{metric}") for metric in SCORES),
+            panels.WeavePanelSummaryTable(table_name=TABLE),
+        ],
+        "Curves by model": [line(title, key) for key, title in CURVES.items()],
+        "Time": [bars("Seconds a seed", names.SECONDS)],
+    }
+    return ws.Workspace(
+        entity=entity,
+        project=project,
+        name=name,
+        sections=[ws.Section(name=n, panels=own, is_open=True) for n, own in sections.items()],
+        settings=ws.WorkspaceSettings(x_axis=EPOCH, max_runs=100),
+        runset_settings=ws.RunsetSettings(groupby=[ws.Config("dataset"), ws.Config("model")]),
+    )
+
+
+def save_dashboard(tracking: Tracking, name: str) -> str:
+    """Save the workspace as a new view of the project, and return its address."""
+    _libraries()
+    if ban := upload_ban():
+        raise BenchError(f"A dashboard is saved on a W&B server, which {ban} forbids. Unset it.")
+    session = Session(tracking)
+
+    def save() -> str:
+        session.open()
+        return build_workspace(session.entity or "", tracking.project, name).save().url
+
+    try:
+        return _within(SAVE_SECONDS, save)
+    except BenchError as error:
+        raise BenchError(f"{error}.") from None
+    except Exception as error:
+        raise BenchError(
+            f"W&B did not save the dashboard ({one_line(error)}). Check that the project "
+            f"{tracking.project!r} exists; `python -m bench wandb sync` creates it."
+        ) from None
+    finally:
+        session.close()
+
+
+def _within(seconds: float, call: Callable[[], str]) -> str:
+    answer: Future[str] = Future()
+
+    def work() -> None:
+        try:
+            answer.set_result(call())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()  # an executor's would be awaited at exit
+    return answer.result(seconds)

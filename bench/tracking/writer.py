@@ -1,0 +1,145 @@
+"""Writing trials and comparisons as W&B runs. Any call here may fail or block."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bench.report import names
+from bench.store.files import replace_file
+from bench.store.folder import Contents, ResultsFolder
+from bench.store.records import Curve, Experiment, Record
+from bench.tracking import content
+from bench.tracking.content import EPOCH, Identity
+from bench.tracking.session import Session, import_wandb
+
+log = logging.getLogger(__name__)
+_SETTINGS = {
+    "init_timeout": 15,
+    "finish_timeout": 30,
+    "finish_timeout_raises": True,
+    "silent": True,
+    "console": "off",
+    "symlink": False,
+    "stop_fn": lambda: None,  # one run's Stop button would otherwise interrupt the whole command
+    # These would describe the runner, not the worker that trained, and are slow to gather.
+    "disable_code": True,
+    "disable_git": True,
+    "disable_job_creation": True,
+    "x_disable_machine_info": True,
+    "x_disable_meta": True,
+    "x_disable_stats": True,
+    "x_save_requirements": False,
+}
+
+
+class Writer:
+    """Calls about one run must come from one thread.
+
+    A finished run leaves a receipt in the folder, and is skipped from then on unless `again`.
+    Without its receipt, an online run is resumed and gets only the epochs that it lacks.
+    """
+
+    def __init__(self, session: Session, folder: ResultsFolder, again: bool = False) -> None:
+        self.session, self.folder, self.again = session, folder, again
+        self.written: list[str] = []
+        self._wandb = import_wandb()
+        self._open: dict[str, Any] = {}
+        self._last_epoch: dict[str, int] = {}
+        self._deleted: set[str] = set()
+        destination = repr((session.server, session.entity, session.tracking.project))
+        self._root = folder.path.absolute() / "wandb"
+        self._receipts = self._root / "sent" / hashlib.sha256(destination.encode()).hexdigest()[:12]
+        replace_file(self._receipts / "destination", destination.encode())
+
+    def extend(self, experiment: Experiment, seed: int, curves: Mapping[str, Curve]) -> None:
+        """Add points to a trial's curves. A retried pack sends its first epochs again."""
+        identity = content.trial_identity(experiment, seed)
+        if run := self._run(identity):
+            for row in content.history(curves):
+                if row[EPOCH] > self._last_epoch[identity.id]:
+                    run.log(row, step=row[EPOCH], commit=True)
+                    self._last_epoch[identity.id] = row[EPOCH]
+
+    def complete(self, record: Record) -> None:
+        identity = content.trial_identity(record.experiment, record.seed)
+        if run := self._run(identity):
+            if details := self.folder.details(record):
+                self.extend(record.experiment, record.seed, details.curves)
+            run.summary.update(content.summary(record))
+            self._finish(identity)
+
+    def abandon(self, run_id: str) -> None:
+        """Mark a run as failed, if it was begun."""
+        if run := self._open.pop(run_id, None):
+            run.finish(exit_code=1)
+
+    def compare(self, contents: Contents) -> None:
+        identity, table = content.comparison_identity(contents), self._wandb.Table
+        if not (run := self._run(identity)):
+            return
+        rows = content.comparison_rows(contents)
+        logged = {content.TABLE: table(list(rows[0]), [list(row.values()) for row in rows])}
+        for metric in content.CHARTED:
+            bars = [[row["label"], row.get(f"{metric}_mean")] for row in rows]
+            if bars := [bar for bar in bars if bar[1] is not None]:
+                title = "Seconds a seed" if metric == names.SECONDS else names.metric_name(metric)
+                data = table(["label", metric], bars)
+                logged[f"chart/{metric}"] = self._wandb.plot.bar(data, "label", metric, title)
+        with _staging_in(self._root):
+            run.log(logged)
+            self._finish(identity)
+
+    def _run(self, identity: Identity) -> Any:
+        """The open run of this identity; None if there is nothing to send."""
+        if identity.id in self._open:
+            return self._open[identity.id]
+        if identity.id in self._deleted or (
+            not self.again and (self._receipts / identity.id).exists()
+        ):
+            return None
+        tracking = self.session.tracking
+        try:
+            run = self._wandb.init(
+                **vars(identity),
+                mode=tracking.mode,
+                project=tracking.project,
+                entity=self.session.entity,
+                tags=tracking.tags or None,
+                dir=self._root.parent,
+                resume="allow" if tracking.mode == "online" else None,
+                allow_val_change=True,
+                reinit="create_new",  # else a second run would be the first one again
+                settings=self._wandb.Settings(**_SETTINGS),
+            )
+        except self._wandb.Error as error:
+            if "deleted" not in str(error):
+                raise
+            log.warning("W&B run %s was deleted there, and is left out.", identity.name)
+            self._deleted.add(identity.id)
+            return None
+        self._open[identity.id] = run
+        self._last_epoch[identity.id] = run.step - 1
+        if identity.job_type == "trial":
+            run.define_metric("*", step_metric=EPOCH)
+        return run
+
+    def _finish(self, identity: Identity) -> None:
+        self._open.pop(identity.id).finish()
+        (self._receipts / identity.id).touch()
+        self.written.append(identity.id)
+
+
+@contextmanager
+def _staging_in(folder: Path) -> Iterator[None]:
+    """Tables are otherwise staged in the home folder, where an offline run would lose them."""
+    ours = "WANDB_DATA_DIR" not in os.environ
+    os.environ.setdefault("WANDB_DATA_DIR", str(folder))
+    try:
+        yield
+    finally:
+        if ours:
+            os.environ.pop("WANDB_DATA_DIR", None)

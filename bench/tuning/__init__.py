@@ -1,0 +1,1 @@
+"""Searching settings on validation nodes, with the same budget for every model."""

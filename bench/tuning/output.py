@@ -1,0 +1,132 @@
+"""What a search gives: a config for `run`, and a summary."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bench.errors import BenchError
+from bench.plan.config import Config, Layer, read_yaml, shipped_configs
+from bench.plan.overrides import Changes, Loader, parse_overrides
+from bench.report.names import settings_text
+from bench.store.files import replace_file
+from bench.tuning.space import applies
+from bench.tuning.study import Study
+
+HEADER = "# Settings that `tune` chose on validation nodes; `tuning` records the search.\n"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes what our loader would take for a number, and repeats values instead of linking."""
+
+    yaml_implicit_resolvers = Loader.yaml_implicit_resolvers
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _files_of(config: Config) -> list[Path]:
+    """The config's file, after those that it extends."""
+    return [Path(layer.origin) for layer in config.layers if not (layer.datasets or layer.models)]
+
+
+def check_output(path: Path, config: Config) -> None:
+    """Only a config that `tune` wrote is replaced."""
+    if path.resolve() in _files_of(config):
+        raise BenchError(f"--output {path} is part of --config, which it would extend. Rename it.")
+    if not os.path.lexists(path):
+        if not next(place for place in path.absolute().parents if os.path.lexists(place)).is_dir():
+            raise BenchError(f"--output {path} lies in a file. Name another place.")
+        return
+    with suppress(BenchError):
+        if "tuning" in read_yaml(path):
+            return
+    raise BenchError(f"--output {path} exists, and `tune` did not write it. Name another file.")
+
+
+def write_config(path: Path, config: Config, overrides: Changes, studies: Sequence[Study]) -> None:
+    # A section for `sage` also reaches `ml-gcn+sage`, so the longer name must come later.
+    ordered = sorted(studies, key=lambda s: (":" in s.subject.source.name, _breadth(s)))
+    per_dataset: dict[str, Any] = {}
+    for study in ordered:
+        experiment = study.base.experiment
+        section = per_dataset.setdefault(experiment.dataset, {"per_model": {}})
+        section["per_model"][experiment.model] = parse_overrides(_chosen(study, studies))
+    experiments = [study.base.experiment for study in studies]
+    document = {
+        "extends": _reference(_files_of(config)[-1], path),
+        "datasets": list(dict.fromkeys(e.dataset_source for e in experiments if e.dataset_source)),
+        "models": list(dict.fromkeys(experiment.model_source for experiment in experiments)),
+        **overrides,
+        "per_dataset": per_dataset,
+        "tuning": _account(studies),
+    }
+    text = yaml.dump(
+        document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
+    )
+    replace_file(path, (HEADER + text).encode())
+
+
+def _breadth(study: Study) -> tuple[bool, bool]:
+    return "+" in study.subject.spec.name, ":" in study.subject.spec.name
+
+
+def _chosen(study: Study, studies: Sequence[Study]) -> dict[str, Any]:
+    """The best trial's value of each setting that this section, or one that reaches it, sets."""
+    best, subject = study.best, study.subject
+    settings = study.job(best.values if best and best.number else {}).experiment.flat_settings
+    keys: list[str] = []
+    for other in (study, *studies):
+        names = (other.subject.source.name.lower(),), (other.subject.spec.name.lower(),)
+        if applies(Layer({}, "", *names), subject.source.name, subject.spec):
+            keys += [*other.subject.fixed, *other.searched]
+    if "train.select" in keys:  # choosing `last` drops an earlier patience
+        keys.append("train.patience")
+    return {key: settings[key] for key in keys if key in settings}
+
+
+def _reference(base: Path, output: Path) -> str:
+    shipped = {path: name for name, path in shipped_configs().items()}
+    if base in shipped:
+        return shipped[base]
+    relative = Path(os.path.relpath(base, output.parent.resolve())).as_posix()
+    return relative if "/" in relative else f"./{relative}"
+
+
+def _account(studies: Sequence[Study]) -> dict[str, Any]:
+    datasets: dict[str, Any] = {}
+    for study in studies:
+        plan, best = study.folder.plan, study.best
+        budget = {"objective": plan.objective, "trials": study.budget.trials, "seeds": plan.seeds}
+        section = datasets.setdefault(plan.base.dataset, budget | {"per_model": {}})
+        scores = {"untuned": study.trials[0].score, "tuned": best.score if best else None}
+        section["per_model"][plan.base.model] = {
+            "study": plan.key,
+            "best_trial": best.number if best else None,
+            "failed_trials": len(study.failed),
+            "validation": {k: None if v is None else round(v, 4) for k, v in scores.items()},
+            "space": plan.space,
+        }
+    return {"sampler": f"TPE of Optuna {version('optuna')}", "per_dataset": datasets}
+
+
+def summary(studies: Sequence[Study]) -> str:
+    """A line a study, with validation scores in per cent."""
+    rows = [["dataset", "model", "validation", "untuned", "tuned", "trials", "failed", "settings"]]
+    for study in studies:
+        experiment, best = study.base.experiment, study.best
+        scores = study.trials[0].score, best.score if best else None
+        settings = settings_text(best.values, short=True) if best else "every trial failed"
+        rows.append(
+            [
+                *(experiment.dataset, experiment.model, study.budget.objective),
+                *("-" if score is None else f"{100 * score:.1f}" for score in scores),
+                *(str(len(study.trials)), str(len(study.failed)), settings or "nothing to search"),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,128 @@
+"""Running studies side by side on a pool, each with one trial in flight."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from typing import Any
+
+from bench.errors import BenchError
+from bench.execute.pool import Pool
+from bench.execute.protocol import Outcome, Progress
+from bench.plan.estimates import estimate
+from bench.plan.packs import make_packs
+from bench.progress import QUIET_SECONDS
+from bench.report.names import settings_text
+from bench.store.folder import Trial
+from bench.store.records import Failure
+from bench.tuning.sampler import suggest
+from bench.tuning.storage import StudyTrial
+from bench.tuning.study import Study
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Running:
+    study: Study
+    values: dict[str, Any]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+class Search:
+    """No trial depends on another study or on timing, so the workers change only the speed."""
+
+    def __init__(self, studies: Sequence[Study], pool: Pool, pack_size: int | None = None) -> None:
+        self.studies, self.pool, self.pack_size = studies, pool, pack_size
+        self._running: dict[str, _Running] = {}  # by experiment key
+        self._start = self._last_line = time.monotonic()
+
+    def run(self) -> None:
+        for study in self.studies:
+            study.resume()
+        log.info("Trials stored: %s.", self._count())
+        for study in sorted(self.studies, key=lambda study: -estimate(study.base).work):
+            self._advance(study)
+        for pack, news in self.pool.events():
+            if isinstance(news, Progress):
+                if time.monotonic() - self._last_line > QUIET_SECONDS:
+                    self._line(f"{pack}: epoch {news.epoch}")
+                continue
+            running = self._running[pack.job.experiment.key]
+            running.outcomes += news
+            if len(running.outcomes) == running.study.budget.seeds:
+                del self._running[pack.job.experiment.key]
+                self._store(running.study, _trial(running))
+                self._advance(running.study)
+
+    def _advance(self, study: Study) -> None:
+        """Submit the study's next trial that needs training, if it has one."""
+        while len(study.trials) < study.length:
+            number = len(study.trials)
+            values = suggest(study.searched, study.trials) if number else _own_values(study)
+            if same := next((trial for trial in study.trials if trial.values == values), None):
+                self._store(study, same.model_copy(update={"number": number, "seconds": 0.0}))
+                continue
+            capacity = self.pool.hardware.capacity
+            unfinished = sum(len(other.trials) < other.length for other in self.studies)
+            share = replace(capacity, workers=math.ceil(capacity.workers / unfinished))
+            try:
+                job = study.job(values if number else {})
+                wanted = [(job, study.budget.seed_numbers)]
+                packs = make_packs(wanted, share, self.pack_size, test=False)
+            except BenchError as error:
+                if not number:  # as in `run`, the config's own settings must fit the hardware
+                    raise
+                self._store(study, StudyTrial(number=number, values=values, failure=str(error)))
+                continue
+            self._running[job.experiment.key] = _Running(study, values)
+            self.pool.submit(packs)
+            return
+
+    def _store(self, study: Study, trial: StudyTrial) -> None:
+        study.trials.append(trial := study.folder.add(trial))
+        subject = f"{study}, trial {trial.number}"
+        if trial.score is None:
+            settings = settings_text(trial.values)
+            log.warning("%s (%s) failed: %s", subject, settings, trial.failure)
+        else:
+            best = ", the best so far" if trial is study.best else ""
+            self._line(f"{subject}: {study.budget.objective} {100 * trial.score:.1f}{best}")
+        study.catch_up()
+
+    def _count(self) -> str:
+        done = sum(len(study.trials) for study in self.studies)
+        return f"{done}/{sum(study.length for study in self.studies)}"
+
+    def _line(self, news: str) -> None:
+        self._last_line = time.monotonic()
+        gone = timedelta(seconds=round(self._last_line - self._start))
+        log.info("[%s trials, %s gone] %s", self._count(), gone, news)
+
+
+def _own_values(study: Study) -> dict[str, Any]:
+    settings = study.base.experiment.flat_settings
+    return {key: settings[key] for key in study.searched}
+
+
+def _trial(running: _Running) -> StudyTrial:
+    """A trial fails with any of its seeds: a mean of the lucky ones would flatter it."""
+    objective = running.study.budget.objective
+    records = [outcome.record for outcome in running.outcomes if isinstance(outcome, Trial)]
+    records.sort(key=lambda record: record.seed)
+    faults = {o.seed: o.reason for o in running.outcomes if isinstance(o, Failure)}
+    for record in records:
+        if objective not in record.scores["val"]:
+            faults[record.seed] = f"{objective} is undefined on these validation nodes."
+    scores = [record.scores["val"].get(objective, 0.0) for record in records]
+    return StudyTrial(
+        number=len(running.study.trials),
+        values=running.values,
+        score=None if faults else math.fsum(scores) / len(scores),
+        failure=f"Seed {min(faults)}: {faults[min(faults)]}" if faults else None,
+        validation={record.seed: record.scores["val"] for record in records},
+        seconds=sum(record.seconds for record in records),
+        code_version=records[0].code_version if records else "",
+    )

@@ -1,0 +1,146 @@
+"""Space files: what to search for each dataset and model, and the budget of each dataset."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError, unknown_name
+from bench.models.catalog import ModelSpec
+from bench.plan.config import Layer, _layers, _sections, read_yaml
+from bench.plan.recipes import _model_names
+from bench.report import names
+from bench.report.comparison import choose
+from bench.tuning.dimensions import Dimension, parse_dimension
+
+KEEP = "keep"  # takes a setting out of the search, so that it keeps the config's value
+FIRST_SEED = 1000  # `run` counts its seeds from 0
+OBJECTIVES = [m for m in names.METRICS if m != names.SECONDS and not names.uses_true_labels(m)]
+_BUDGET_KEYS = ("trials", "seeds", "objective")
+_TOP_KEYS = ("extends", *_BUDGET_KEYS, "model", "train", "data", "per_dataset", "per_model")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What every model gets on one dataset."""
+
+    trials: int = 24
+    seeds: int = 3
+    objective: str = "micro_f1"
+
+    @property
+    def seed_numbers(self) -> list[int]:
+        return list(range(FIRST_SEED, FIRST_SEED + self.seeds))
+
+
+@dataclass(frozen=True)
+class Space:
+    """A space file with those it extends. As in a config, later layers win."""
+
+    layers: tuple[Layer, ...] = ()
+    budgets: tuple[tuple[tuple[str, ...], dict[str, Any]], ...] = ()
+
+    def budget(self, dataset: str, given: dict[str, Any]) -> Budget:
+        """`given` comes from the command line, and wins."""
+        values: dict[str, Any] = {}
+        for datasets, own in self.budgets:
+            values |= own if _covers(datasets, dataset) else {}
+        return Budget(**values | given)
+
+    def dimensions(self, dataset: str, spec: ModelSpec) -> dict[str, Dimension]:
+        """By dotted key, in the file's order. Settings that the model lacks are left out."""
+        merged = {
+            f"{section}.{name}": value
+            for layer in self.layers
+            if applies(layer, dataset, spec)
+            for section, values in layer.changes.items()
+            for name, value in values.items()
+            if section != "model" or name in spec.settings.model_fields
+        }
+        return {key: parse_dimension(value) for key, value in merged.items() if value != KEEP}
+
+
+def _covers(datasets: tuple[str, ...], dataset: str) -> bool:
+    family = "facebook" if dataset.startswith("facebook:") else dataset.lower()
+    return not datasets or dataset.lower() in datasets or family in datasets
+
+
+def applies(layer: Layer, dataset: str, spec: ModelSpec) -> bool:
+    return _covers(layer.datasets, dataset) and (
+        not layer.models or bool(_model_names(spec) & set(layer.models))
+    )
+
+
+def parse_budget(values: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """The checked budget keys among `values`. `prefix` goes before a key in a message."""
+    given = {key: values[key] for key in _BUDGET_KEYS if values.get(key) is not None}
+    for key, value in given.items():
+        if key != "objective" and (type(value) is not int or value < 1):
+            raise BenchError(f"{prefix}{key} is a count of 1 or more, not {value!r}.")
+    if "objective" in given:
+        objective = str(given["objective"])
+        if names.uses_true_labels(objective.lower()):
+            raise BenchError(
+                f"{prefix}objective cannot be {objective}, whose decisions read the true labels. "
+                f"Valid: {', '.join(OBJECTIVES)}."
+            )
+        try:
+            given["objective"] = choose("objective", objective, OBJECTIVES)
+        except BenchError as error:
+            raise BenchError(f"{prefix}objective: {error}") from None
+    return given
+
+
+def shipped_spaces() -> dict[str, Path]:
+    paths = Path(str(files("bench.configs.spaces"))).glob("*.yaml")
+    return {path.stem: path for path in sorted(paths)}
+
+
+def load_space(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Space:
+    """A shipped space by name, or a file."""
+    shipped = shipped_spaces()
+    folder = _extended_by[-1].parent if _extended_by else Path()
+    path = shipped.get(str(source).lower()) or (folder / Path(str(source)).expanduser()).resolve()
+    if not path.is_file():
+        raise BenchError(f"There is no space file {path}. Shipped: {', '.join(shipped)}.")
+    if path in _extended_by:
+        raise BenchError(f"{path} extends itself. Remove one `extends` of the circle.")
+    document = read_yaml(path)
+    for key in document:
+        if key.partition(".")[0] not in (*_TOP_KEYS, "split", "decision", "synthetic"):
+            raise BenchError(f"{path}: {unknown_name('key', key, _TOP_KEYS)}")
+    parent = document.get("extends")
+    base = load_space(parent, (*_extended_by, path)) if parent else Space()
+
+    budgets = [((), parse_budget(document, f"{path}: "))]
+    sections = list(_sections(document, "per_dataset", str(path)))
+    budgets += [(datasets, parse_budget(own, f"{where}: ")) for datasets, own, where in sections]
+    for _, section, where in [((), document, str(path)), *sections]:
+        for _, own, place in _sections(section, "per_model", where):
+            if own != _without_budget(own):
+                raise BenchError(f"{place}: every model gets the same budget. Set it by dataset.")
+    settings = _without_budget(document)
+    settings["per_dataset"] = {",".join(own): _without_budget(rest) for own, rest, _ in sections}
+    return Space((*base.layers, *_checked(_layers(settings, path))), (*base.budgets, *budgets))
+
+
+def _without_budget(section: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in section.items() if key not in _BUDGET_KEYS}
+
+
+def _checked(layers: Iterator[Layer]) -> Iterator[Layer]:
+    for layer in layers:
+        for section, values in layer.changes.items():
+            for name, value in values.items():
+                key = f"{section}.{name}"
+                if section not in ("model", "train") and key != "data.features":
+                    raise BenchError(
+                        f"{layer.origin}: {key} would change the task, so it cannot be searched. "
+                        "Search model.*, train.* and data.features, and give the rest with --set."
+                    )
+                try:
+                    parse_dimension(value)
+                except BenchError as error:
+                    raise BenchError(f"{layer.origin}, {key}: {error}") from None
+        yield layer

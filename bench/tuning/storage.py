@@ -1,0 +1,91 @@
+"""A study on disk: plain JSON, one immutable file a trial, apart from the reported records."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from bench.store.files import create_file, replace_file, safe_name, storing
+from bench.store.folder import DamagedFile, read_document
+from bench.store.records import FORMAT_VERSION, Experiment, Stored
+
+log = logging.getLogger(__name__)
+
+
+class StudyPlan(Stored):
+    """What a study searches. Its key is a hash of the rest.
+
+    Attributes:
+        base: the experiment that the search starts from.
+        space: by dotted key, as a space file writes it.
+    """
+
+    format_version: int = FORMAT_VERSION
+    key: str
+    base: Experiment
+    space: dict[str, Any]
+    seeds: list[int]
+    objective: str
+
+
+class StudyTrial(Stored):
+    """One point of a search, on all of the study's seeds.
+
+    Attributes:
+        values: the searched settings, by dotted key.
+        score: the objective's mean on validation nodes; None if the trial failed.
+        validation: by seed, then by metric.
+        seconds: the sum over its seeds.
+    """
+
+    format_version: int = FORMAT_VERSION
+    number: int
+    values: dict[str, Any]
+    score: float | None = None
+    failure: str | None = None
+    validation: dict[int, dict[str, float]] = Field(default_factory=dict)
+    seconds: float = 0.0
+    code_version: str = ""
+
+
+class StudyFolder:
+    """Several commands may share it."""
+
+    def __init__(self, results: Path, plan: StudyPlan) -> None:
+        self.plan = plan
+        name = f"{safe_name(plan.base.model)}-{plan.key}"
+        self.path = results / "tuning" / safe_name(plan.base.dataset) / name
+
+    def _trial_path(self, number: int) -> Path:
+        return self.path / f"trial-{number}.json"
+
+    def begin(self) -> None:
+        """Also finds a full or read-only disk, and a newer format, before any training."""
+        path = self.path / "study.json"
+        if path.exists():
+            with suppress(DamagedFile):
+                read_document(path, StudyPlan)
+        replace_file(path, self.plan.model_dump_json(indent=1).encode() + b"\n")
+
+    def read(self, number: int) -> StudyTrial | None:
+        path = self._trial_path(number)
+        try:
+            return read_document(path, StudyTrial) if path.exists() else None
+        except DamagedFile as damage:
+            aside = path.with_suffix(".damaged")
+            log.warning("%s; it is now %s and will be redone.", damage, aside)
+            with storing(path), suppress(FileNotFoundError):
+                path.replace(aside)
+            return None
+
+    def add(self, trial: StudyTrial) -> StudyTrial:
+        """The trial that counts: another command's, if that was first."""
+        content = trial.model_dump_json(indent=1).encode() + b"\n"
+        create_file(self._trial_path(trial.number), content)
+        return self.read(trial.number) or trial
+
+    def forget(self, number: int) -> None:
+        with storing(self.path):
+            self._trial_path(number).unlink(missing_ok=True)

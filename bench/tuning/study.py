@@ -1,0 +1,177 @@
+"""A study: the search for one model on one dataset."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError
+from bench.models.catalog import ModelSpec
+from bench.plan.config import Config, Layer
+from bench.plan.experiments import Graphs, Job, Source, make_job, make_plan
+from bench.plan.overrides import Changes, parse_overrides
+from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, recipes_for
+from bench.tuning.dimensions import Dimension
+from bench.tuning.space import Budget, Space
+from bench.tuning.storage import StudyFolder, StudyPlan, StudyTrial
+
+MULTILABEL_ONLY = ("train.pos_weight", "model.lambda_label")  # else they change no score
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model on a dataset, before the data is read.
+
+    Attributes:
+        fixed: the space's settings that have a single value. Every trial gets them.
+        searched: the others.
+    """
+
+    source: Source
+    spec: ModelSpec
+    layers: tuple[Layer, ...]
+    fixed: dict[str, Any]
+    searched: dict[str, Dimension]
+
+    def recipe(self, values: dict[str, Any]) -> Recipe:
+        last = Layer(parse_overrides(self.fixed | values), "the space")
+        first, *others = recipes_for([*self.layers, last], self.source.name, self.spec)
+        if others:
+            raise BenchError(
+                f"{self.spec.name} on {self.source.name}: the config or --set lists several values "
+                "of a setting. Give `tune` one of each, and put the lists in a --space file."
+            )
+        return first
+
+    def check(self) -> None:
+        """Refuse values that the model cannot take, before any download."""
+        self.recipe({})
+        corner = {key: dimension.examples[0] for key, dimension in self.searched.items()}
+        for key, dimension in self.searched.items():
+            for value in dimension.examples:
+                try:
+                    self.recipe(corner | {key: value})
+                except BenchError as error:
+                    raise BenchError(f"The search space does not fit {error}") from None
+
+
+@dataclass(eq=False)
+class Study:
+    """Trials are asked one after another. The first has the config's own settings."""
+
+    subject: Subject
+    base: Job
+    searched: dict[str, Dimension]
+    budget: Budget
+    folder: StudyFolder
+    trials: list[StudyTrial] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{self.base.experiment.model} on {self.base.experiment.dataset}"
+
+    @property
+    def length(self) -> int:
+        return self.budget.trials if self.searched else 1
+
+    @property
+    def best(self) -> StudyTrial | None:
+        """Of equals, the earliest."""
+        scored = [trial for trial in self.trials if trial.score is not None]
+        return max(scored, key=lambda trial: trial.score or 0.0, default=None)
+
+    @property
+    def failed(self) -> list[StudyTrial]:
+        return [trial for trial in self.trials if trial.score is None]
+
+    def job(self, values: dict[str, Any]) -> Job:
+        subject, graph = self.subject, self.base.graph
+        recipe = subject.recipe(values)
+        if reason := subject.spec.declines(graph, recipe.data):
+            raise BenchError(reason)
+        return make_job(subject.source, graph, subject.spec, recipe)
+
+    def catch_up(self) -> None:
+        """Take up the stored trials that come next."""
+        while len(self.trials) < self.length and (trial := self.folder.read(len(self.trials))):
+            self.trials.append(trial)
+
+    def resume(self) -> None:
+        """A study that only ever failed starts again, as its cause may have been put right."""
+        self.folder.begin()
+        self.catch_up()
+        if self.best is None and len(self.trials) == self.length:
+            while self.trials:
+                self.folder.forget(self.trials.pop().number)
+
+
+def make_subjects(
+    config: Config,
+    sources: Sequence[Source],
+    specs: list[ModelSpec],
+    overrides: Changes,
+    space: Space,
+) -> list[Subject]:
+    """A setting given with `--set` is not searched."""
+    layers = (*config.layers, Layer(overrides, COMMAND_LINE))
+    datasets = [source.name.lower() for source in sources]
+    for names in datasets, [spec.name.lower() for spec in specs]:
+        if bad := [name for name in names if "," in name or names.count(name) > 1]:
+            raise BenchError(
+                f"A config cannot have a section for {bad[0]!r}, which holds a comma or is the "
+                "name of two datasets or models. Rename it."
+            )
+    check_layers((*layers, *space.layers), datasets, specs)
+    given = {f"{section}.{name}" for section, values in overrides.items() for name in values}
+    subjects = []
+    for source in sources:
+        for spec in specs:
+            free = {k: d for k, d in space.dimensions(source.name, spec).items() if k not in given}
+            fixed = {key: own.examples[0] for key, own in free.items() if len(own.examples) == 1}
+            searched = {key: own for key, own in free.items() if key not in fixed}
+            subjects.append(Subject(source, spec, layers, fixed, searched))
+            subjects[-1].check()
+    return subjects
+
+
+def make_studies(
+    config: Config,
+    sources: Sequence[Source],
+    specs: list[ModelSpec],
+    overrides: Changes,
+    space: Space,
+    budget: dict[str, Any],
+    graphs: Graphs,
+    results: Path,
+) -> list[Study]:
+    """A study for each model on each dataset that can be had and that it does not decline."""
+    subjects = make_subjects(config, sources, specs, overrides, space)
+    by_name = {(subject.source.name, subject.spec.name): subject for subject in subjects}
+    studies = []
+    for job in make_plan(config, sources, specs, overrides, graphs).jobs:
+        subject = by_name[job.experiment.dataset, job.experiment.model]
+        base = make_job(subject.source, job.graph, subject.spec, subject.recipe({}))
+        studies.append(_study(subject, base, space.budget(subject.source.name, budget), results))
+    return studies
+
+
+def _study(subject: Subject, base: Job, budget: Budget, results: Path) -> Study:
+    experiment, objective = base.experiment, budget.objective
+    multilabel = experiment.task == "multilabel"
+    if (objective == "accuracy") if multilabel else ("@" in objective):
+        raise BenchError(
+            f"{experiment.dataset} is {experiment.task}, so it has no {objective}. Choose another "
+            "--objective, or one for each dataset in a --space file."
+        )
+    searched = {k: d for k, d in subject.searched.items() if multilabel or k not in MULTILABEL_ONLY}
+    space = {key: dimension.describe() for key, dimension in searched.items()}
+    # The number of trials is left out, so that a larger budget goes on from a smaller one.
+    deciding = [experiment.key, space, budget.seed_numbers, objective]
+    if "train.select" in space:  # the base's key omits this where the last epoch is tested
+        deciding.append(experiment.settings["train"]["validate_every"])
+    key = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16]
+    plan = StudyPlan(
+        key=key, base=experiment, space=space, seeds=budget.seed_numbers, objective=objective
+    )
+    return Study(subject, base, searched, budget, StudyFolder(results, plan))

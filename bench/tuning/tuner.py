@@ -1,0 +1,58 @@
+"""`tune`: plan the studies, search, and write the config."""
+
+import logging
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError
+from bench.execute.executors import Resources, open_pool
+from bench.plan.config import load_config
+from bench.plan.experiments import Graphs, choose_datasets, choose_models
+from bench.plan.overrides import parse_overrides
+from bench.tuning.output import check_output, write_config
+from bench.tuning.sampler import require_optuna
+from bench.tuning.search import Search
+from bench.tuning.space import load_space, parse_budget
+from bench.tuning.study import Study, make_studies
+
+log = logging.getLogger(__name__)
+
+
+def tune(
+    datasets: Any = None,
+    models: Any = None,
+    *,
+    trials: int | None = None,
+    seeds: int | None = None,
+    objective: str | None = None,
+    space: str | Path = "default",
+    output: str | Path | None = None,
+    config: str | Path = "default",
+    overrides: Mapping[str, Any] | Iterable[str] | None = None,
+    results: str | Path | None = None,
+    data_dir: str | Path | None = None,
+    pack_size: int | None = None,
+    **resources: Any,
+) -> list[Study]:
+    """Do what `python -m bench tune` does. Failed trials do not raise; see `Study.failed`."""
+    require_optuna()
+    budget = parse_budget({"trials": trials, "seeds": seeds, "objective": objective}, "--")
+    base, changes, search_space = load_config(config), parse_overrides(overrides), load_space(space)
+    # By default, the folder that `run` will use with the written config.
+    folder = Path(results or Path("results") / (Path(output).stem if output else "tuned"))
+    target = Path(output) if output else folder / "tuned.yaml"
+    check_output(target, base)
+    chosen = choose_datasets(datasets, base), choose_models(models, base)
+    graphs = Graphs(Path(data_dir) if data_dir else None)
+
+    with open_pool(Resources(**resources)) as pool:
+        studies = make_studies(base, *chosen, changes, search_space, budget, graphs, folder)
+        if not studies:
+            raise BenchError("Nothing to tune: every dataset is missing or was declined.")
+        Search(studies, pool, pack_size).run()
+    if any(study.best for study in studies):
+        write_config(target, base, changes, studies)
+        log.info("To test the choice: python -m bench run --config %s", shlex.quote(str(target)))
+    return studies
