@@ -36,8 +36,8 @@ per_dataset:
   citeseer:
     per_model:
       gcnii:
-        model:
-          {layers: 32, hidden: 256, theta: 0.6, dropout: 0.7, input_dropout: 0.7, conv_weight_decay: 0.01}
+        model: {layers: 32, hidden: 256, theta: 0.6, dropout: 0.7, input_dropout: 0.7,
+                conv_weight_decay: 0.01}
   pubmed:
     per_model:
       gat:
@@ -55,3 +55,5 @@ per_dataset:
         model: {hidden: 256}
       mlp, cheb, sage, appnp:
         model: {hidden: 256}
+      deepwalk:
+        model: {inverse_penalty: 10}

@@ -121,6 +121,7 @@ def estimate(job: Job) -> Estimate:
         fixed += 2 * nodes * columns * FLOAT
     step = (4 * edges(rows) + sum(rows[1:-2]) * hidden + rows[-1] * stored_a_row) * hidden
     step += rows[1] * hidden * labels + 40 * weights + 100 * (cells["train"] + pairs)
+    step += 30 * messages if name == "gat" else 0
     checks = 0.5 if train["select"] != "last" else 0.05
     return Estimate(
         fixed=fixed,
