@@ -53,5 +53,6 @@ class Trainer:
             arguments = parcel, self._graph[1], self._device, news.put
             training = self._thread.submit(inside_worker.train, *arguments)
             training.add_done_callback(lambda _: news.put(None))
-            yield from iter(news.get, None)  # type: ignore[misc]
+            while progress := news.get():
+                yield progress
         yield training.result()

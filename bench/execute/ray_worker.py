@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.util import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
@@ -114,6 +114,8 @@ class RayWorker:
 
 def describe_ray_error(error: RayError) -> str:
     """Ray's messages run to a page. The cause is in the last line."""
+    if isinstance(error, ActorUnavailableError):
+        return "it or its node no longer answers"
     cause = error.cause if isinstance(error, RayTaskError) else error
     lines = str(cause).strip().splitlines() or [""]
     return f"{type(cause).__name__}: {lines[-1].strip().split('. ')[0].rstrip('.')}"
