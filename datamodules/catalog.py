@@ -106,8 +106,14 @@ def load_graph(
         if builtin_entry(source):
             return _with_settings(_load_builtin(source, data_dir), data)
     graph = _with_settings(_load_own(source, data), data)
+    where = source if isinstance(source, str) else graph.name
     if not graph.labelled.any():
-        raise BenchError(f"{source if isinstance(source, str) else graph.name}: no labelled node.")
+        raise BenchError(f"{where}: no labelled node. Give some nodes a label.")
+    if graph.num_labels == 1:
+        raise BenchError(
+            f"{where}: {graph.label_names[0]!r} is the only label, so there is nothing to tell "
+            "apart. Give the nodes that are known not to have it another label."
+        )
     counts = "".join(f"; {what}: {count:,}" for what, count in graph.cleaning.items() if count)
     log.info(
         "Read %s: %s nodes, %s of them labelled, %s labels, %s%s.",
@@ -143,6 +149,8 @@ def _load_own(source: Any, data: DataSettings) -> Graph:
 
 def _load_builtin(name: str, data_dir: Path | None) -> Graph:
     entry = DATASETS.get(name) or _EGOS[name]
+    if Path(name).is_dir():
+        log.warning("Using the built-in %s. For the folder of that name, write ./%s.", name, name)
     cache = ensure_files(name, entry.files, data_dir)
     graph = replace(entry.read(cache), name=name, default_split=entry.split)
     if entry.split_files:

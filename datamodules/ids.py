@@ -1,8 +1,10 @@
 """The spelling and order of node ids and label names, which never depend on the order of rows."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import filterfalse
 
 import numpy as np
 
@@ -18,11 +20,13 @@ def canonical_ids(words: Sequence[str]) -> list[str]:
     All else stays as it is, so 007 is not 7, and 1.10 is not 1.1.
     """
     # Beside 1.001, 1.000 is not the number 1.
-    thousands = any(_THOUSANDS.fullmatch(word) for word in words if not word.isalnum())
-    return [word if word.isalnum() else _whole_number(word, thousands) for word in words]
+    thousands = any(_THOUSANDS.fullmatch(word) for word in filterfalse(str.isalnum, words))
+    return [w if w.isalnum() and w.isascii() else _whole_number(w, thousands) for w in words]
 
 
 def _whole_number(word: str, thousands: bool) -> str:
+    if word.isdecimal():
+        return unicodedata.normalize("NFKC", word)  # full-width digits
     if match := _WHOLE.fullmatch(word):
         return word if thousands and len(word) == len(match[1]) + 4 else match[1]
     if _SCIENTIFIC.fullmatch(word) and not was_rounded(word):
@@ -38,12 +42,18 @@ def was_rounded(word: str) -> bool:
     return bool(match and match[1] and len(match[1]) < int(match[2]))
 
 
+def natural_order(names: Sequence[str]) -> np.ndarray:
+    """The indices that sort distinct `names`, with digits compared as numbers: n2 before n10."""
+    joined, sizes = "".join(names), np.fromiter(map(len, names), np.int32, len(names))
+    if joined.isascii() and joined.isdigit() and 0 < sizes.min() <= sizes.max() <= 18:
+        return np.lexsort((-sizes, np.fromiter(map(int, names), np.int64, len(names))))
+    keys = [f"{_DIGITS.sub(_padded, name)}\0{name}" for name in names]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
+
+
 def in_natural_order(names: Iterable[str]) -> list[str]:
-    """The distinct names, sorted with digits compared as numbers: n2 comes before n10."""
-    ordered = sorted(set(names))
-    if all(name.isascii() and name.isdigit() and len(name) <= 18 for name in ordered):
-        return sorted(ordered, key=int)
-    return sorted(ordered, key=lambda name: _DIGITS.sub(_padded, name))
+    distinct = list(set(names))
+    return [distinct[place] for place in natural_order(distinct).tolist()]
 
 
 def _padded(digits: re.Match[str]) -> str:

@@ -25,10 +25,12 @@ def inspect(
     from bench.plan.overrides import parse_overrides
 
     changes = parse_overrides(overrides)
-    sections = {"data": DataSettings, "synthetic": SyntheticSettings, "split": SplitRule}
-    valid = [
-        f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields
-    ]
+    sections = {
+        "data": DataSettings.model_fields,
+        "synthetic": SyntheticSettings.model_fields,
+        "split": SplitRule.model_fields,
+    }
+    valid = [f"{section}.{name}" for section, fields in sections.items() for name in fields]
     for section, values in changes.items():
         for key in (f"{section}.{name}".lstrip(".") for name in values):
             if key not in valid:

@@ -84,10 +84,11 @@ def _obtain(file: RemoteFile, cache: Path, archives: dict[str, bytes | NotObtain
     if _is_cached(file, cache):
         return []
     path, reasons = cache / file.path, []
+    set_aside = path.with_name(f"{path.name}.damaged")
     if path.is_file():
         log.warning("%s is damaged; fetching it again.", path)
         reasons.append("cache: the copy there is damaged")
-        path.replace(path.with_name(f"{path.name}.damaged"))
+        path.replace(set_aside)
     _receipt(path).unlink(missing_ok=True)
 
     sources: dict[str, Callable[[], bytes]] = {}
@@ -103,6 +104,7 @@ def _obtain(file: RemoteFile, cache: Path, archives: dict[str, bytes | NotObtain
         except NotObtained as error:
             reasons.append(f"{source}: {error}")
         else:
+            set_aside.unlink(missing_ok=True)
             return []
     return reasons if "upstream" in sources else [*reasons, "upstream: BENCH_OFFLINE is set"]
 

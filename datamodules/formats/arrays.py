@@ -1,5 +1,6 @@
 """A graph from named arrays, as .npz and .mat files and PyG's `Data` hold them."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ from bench.datamodules.graph import Graph, Matrix
 from bench.datamodules.ids import Index
 from bench.datamodules.limits import check_size
 from bench.errors import BenchError
+
+log = logging.getLogger(__name__)
 
 # The names under which each part is looked for, in any letter case.
 NAMES = {
@@ -97,7 +100,7 @@ def _labels(parts: _Parts) -> tuple[Matrix, list[str] | None]:
     if value is None:
         raise parts.missing("labels")
     if sp.issparse(value) and min(value.shape) == 1:
-        value = as_matrix(value, where).toarray()  # type: ignore[union-attr]
+        value = as_matrix(value, where).toarray()
     if value.ndim == 0:
         raise BenchError(f"{where} is one value; it needs a row for each node.")
     if value.ndim > 2 or (value.ndim == 2 and min(value.shape) != 1):
@@ -151,7 +154,7 @@ def _edges(parts: _Parts, nodes: int, weighted: bool) -> Edges:
             where = parts.place("weights")
             if np.size(weights) != ends.shape[1]:
                 raise BenchError(f"{where} must hold one number an edge to serve as weights.")
-            weights = as_matrix(np.ravel(weights), where).ravel()  # type: ignore[union-attr]
+            weights = as_matrix(np.ravel(weights), where).ravel()
     check_size(where, edges=ends.shape[1])
     if weighted and weights is not None and (weights <= 0).any():
         raise BenchError(f"{where} holds the weight {weights.min():g}; weights must be positive.")
@@ -170,7 +173,12 @@ def _names(parts: _Parts, part: str, size: int) -> list[str] | None:
 def _splits(parts: _Parts, nodes: int) -> list[list[np.ndarray]]:
     """From masks, with a column or row for each of several splits, or from indices."""
     names = ("train", "val", "test")
-    if all(parts.get(part) is None for part in names):
+    absent = [part for part in names if parts.get(part) is None]
+    if len(absent) > 1:
+        if len(absent) == 2:
+            log.warning(
+                "%s has no %s nodes, so its split is not used.", parts.where, " or ".join(absent)
+            )
         return []
     found = [_split_part(parts, part, nodes) for part in names]
     number = max(map(len, found))

@@ -29,11 +29,15 @@ def read_ego(name: str, edges: Sheet, circles: Sheet, feat: Sheet | None) -> Gra
 
     pairs = nodes.places(friends.words)[friends.codes]
     inside = (pairs >= 0).all(axis=1)
+    if not inside.any():
+        raise BenchError(f"No line of {edges.name} joins two members of {circles.name}.")
     cleaning = {"edge lines of nodes in no circle dropped": int((~inside).sum())}
     features = None
     if people:
         rows = distinct_rows(people, "features", people.numbers)
         place = nodes.places(people.ids.words)
+        if (place < 0).all() or not people.numbers.size:
+            raise people.fault(0, f"expected an id of {circles.name}, then its features.")
         features = np.zeros((len(nodes), people.numbers.shape[1]), np.float32)
         features[place[place >= 0]] = people.numbers[rows[place >= 0]]
         cleaning["nodes in no circle dropped"] = int((place < 0).sum())

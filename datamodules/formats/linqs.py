@@ -7,7 +7,7 @@ from bench.datamodules.edges import Edges
 from bench.datamodules.graph import Graph
 from bench.datamodules.ids import Index
 from bench.datamodules.tables.header import find_table
-from bench.datamodules.tables.rows import distinct_rows
+from bench.datamodules.tables.rows import distinct_rows, warn_of_similar_labels
 from bench.datamodules.tables.sheet import Sheet
 from bench.errors import BenchError
 
@@ -24,6 +24,7 @@ def read_linqs(content: Path, cites: Path) -> Graph:
     papers = table.read([0], [table.width - 1], range(1, table.width - 1))
     rows = distinct_rows(papers, "values", papers.numbers, papers.text.codes)
     nodes, classes = Index(papers.ids.words), Index(filter(None, papers.text.words))
+    warn_of_similar_labels(papers, classes.names)
     rows = rows[nodes.places(papers.ids.words).argsort()]
     paper_class = classes.places(papers.text.words)[papers.text.codes[rows, 0]]
     labelled = (paper_class >= 0).nonzero()[0]

@@ -33,6 +33,8 @@ def find_column(table: Table, column: Column) -> int:
 def named_column(table: Table, places: Sequence[int], keys: Container[str]) -> int | None:
     """The one column among `places` that has a usual name."""
     found = [place for place in places if names.end_key(table.title(place)) in keys]
+    if "label" not in keys:  # of `label` and `target`, either may be meant
+        found = [p for p in found if names.key(table.title(p)) in names.PLAINEST] or found
     if len(found) > 1:
         first, second = (table.title(place) for place in found[:2])
         raise top_fault(
@@ -74,6 +76,11 @@ def edge_columns(table: Table, file: EdgesFile, weighted: bool) -> tuple[int, in
     )
     if table.header:
         places = [p for p in places if p in (source, target) or not _is_index(table, p, places)]
+    # Alone and far to the right, `source` tells where an edge was found, not where it begins.
+    if file.source is None and target is None and source not in places[:2]:
+        source = None
+    if file.target is None and source is None and target not in places[:2]:
+        target = None
     weight = None if file.weight is None else find_column(table, file.weight)
     if weight is None and (weighted or source is None or target is None):
         weight = named_column(table, places, names.WEIGHT)
@@ -170,7 +177,9 @@ def _unnamed_node_column(table: Table, places: list[int], known: Container[str])
     if len(places) > 1 and _numbers_rows(table, first):
         second = table.column(places[1])
         if len(places) > 2 and len(set(second)) > 3 and _share_known(table, places[1], known) > 0.3:
-            if _whole_numbers(second):
+            shares = [_share_known(table, place, known) for place in places[:2]]
+            called_id = names.key(table.title(places[1])).endswith("id")
+            if _whole_numbers(second) and not called_id and shares[1] <= shares[0]:
                 raise top_fault(
                     table,
                     "the first column may be node ids or row numbers. Name the column of "

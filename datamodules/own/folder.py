@@ -11,12 +11,11 @@ import scipy.sparse as sp
 from bench.datamodules.assemble import assemble, indicator
 from bench.datamodules.edges import ConflictingWeights, Edges
 from bench.datamodules.graph import Graph
-from bench.datamodules.ids import Index
 from bench.datamodules.limits import check_size
 from bench.datamodules.own import columns
 from bench.datamodules.own.labels import Labels, read_labels
 from bench.datamodules.own.manifest import FeaturesFile, Manifest, find_files, read_manifest
-from bench.datamodules.own.nodes import match_nodes
+from bench.datamodules.own.nodes import Nodes, match_nodes
 from bench.datamodules.own.split import read_split, split_parts
 from bench.datamodules.settings import DataSettings
 from bench.datamodules.tables import names
@@ -43,7 +42,7 @@ def read_folder(folder: Path, data: DataSettings) -> Graph:
     stated = "directed" in manifest.model_fields_set
     directed = manifest.directed if stated else data.direction != "undirected"
     edges = files["edges"]
-    ends = nodes.places(edges.ids.words)[edges.ids.codes]
+    ends = nodes.of_cells["edges"]
     weights = edges.numbers[:, 0] if data.weighted else None
     try:
         graph = assemble(
@@ -52,8 +51,10 @@ def read_folder(folder: Path, data: DataSettings) -> Graph:
             features,
             label_matrix,
             label_names=labels.names,
-            node_ids=nodes.names,
-            splits=[split_parts(files["split"], nodes)] if "split" in files else [],
+            node_ids=nodes.ids,
+            splits=[split_parts(files["split"], nodes.of_cells["split"][:, 0])]
+            if "split" in files
+            else [],
             cleaning=cleaning,
         )
     except ConflictingWeights as error:
@@ -137,38 +138,38 @@ def _read_features(table: Table, file: FeaturesFile, known: Container[str]) -> C
     return table.read([node], (), places, file.decimal)
 
 
-def _feature_matrix(cells: Cells, nodes: Index, cleaning: dict[str, int]) -> np.ndarray:
+def _feature_matrix(cells: Cells, nodes: Nodes, cleaning: dict[str, int]) -> np.ndarray:
     rows = distinct_rows(cells, "features", cells.numbers)
-    check_size(cells.name, values=len(nodes) * cells.numbers.shape[1])
-    features = np.zeros((len(nodes), cells.numbers.shape[1]), np.float32)
-    features[nodes.places(cells.ids.words)[cells.ids.codes[:, 0]]] = cells.numbers
+    check_size(cells.name, values=len(nodes.ids) * cells.numbers.shape[1])
+    features = np.zeros((len(nodes.ids), cells.numbers.shape[1]), np.float32)
+    features[nodes.of_cells["features"][:, 0]] = cells.numbers
     cleaning["duplicate feature rows dropped"] = len(cells.lines) - len(rows)
-    cleaning["nodes without features (given zeros)"] = len(nodes) - len(rows)
-    if len(rows) < len(nodes):
+    cleaning["nodes without features (given zeros)"] = len(nodes.ids) - len(rows)
+    if len(rows) < len(nodes.ids):
         listed = set(cells.ids.words)
-        example = next(name for name in nodes.names if name not in listed)
+        example = next(name for name in nodes.ids if name not in listed)
         log.warning(
             "%s has no row for %d of the nodes, such as %r; their features are zero.",
-            *(cells.name, len(nodes) - len(rows), example),
+            *(cells.name, len(nodes.ids) - len(rows), example),
         )
     return features
 
 
-def _label_matrix(labels: Labels, nodes: Index, single: bool) -> sp.csr_array:
+def _label_matrix(labels: Labels, nodes: Nodes, single: bool) -> sp.csr_array:
     cells, pairs = labels.cells, labels.by_row.tocoo()
     if not pairs.nnz:
         raise BenchError(
             f"{cells.name}, lines {cells.lines[0]} to {cells.lines[-1]}: no labelled node. "
             "Give some nodes a label."
         )
-    node_of_row = nodes.places(cells.ids.words)[cells.ids.codes[:, 0]]
-    matrix = indicator(node_of_row[pairs.row], pairs.col, (len(nodes), len(labels.names)))
+    node_of_row = nodes.of_cells["labels"][:, 0]
+    matrix = indicator(node_of_row[pairs.row], pairs.col, (len(nodes.ids), len(labels.names)))
     for node in np.flatnonzero(np.diff(matrix.indptr) > 1)[:1] if single else ():
         rows = np.flatnonzero(node_of_row == node)
         also = f" (see also line {cells.lines[rows[0]]})" if len(rows) > 1 else ""
         raise cells.fault(
             rows[-1],
-            f"node {nodes.names[node]!r} has several labels{also}, which conflicts with the task "
+            f"node {nodes.ids[node]!r} has several labels{also}, which conflicts with the task "
             "multiclass. Keep one, or use data.task=multilabel.",
         )
     return matrix

@@ -3,6 +3,7 @@
 import logging
 import re
 
+from bench.datamodules.tables import names
 from bench.datamodules.tables.sheet import clean
 from bench.datamodules.tables.table import Cells
 
@@ -14,19 +15,19 @@ _REMEDY = "Set the labels' `separator` in dataset.yaml, to none if a cell is one
 
 
 def split_lists(
-    cells: Cells, separator: str | None, *, several_rows: bool, plural: bool
+    cells: Cells, separator: str | None, *, several_rows: bool, title: str
 ) -> list[list[str]]:
     """The labels in each of `cells.text.words`.
 
     Args:
         several_rows: whether some node has rows with different cells.
-        plural: whether the column's name, such as `labels`, speaks for lists.
+        title: the column's name, which may speak for lists (`labels`) or against (`label`).
     """
     words = cells.text.words
     if separator is None:
         if all(_BRACKETED.fullmatch(word) for word in words if word):
             return [_bracketed_items(word[1:-1]) for word in words]
-        separator = _detect(cells, several_rows, plural)
+        separator = _detect(cells, several_rows, title)
     if separator not in (None, "none"):
         log.info("%s: cells are lists of labels, divided at %r.", cells.name, separator)
     return [
@@ -46,7 +47,7 @@ def _bracketed_items(inner: str) -> list[str]:
     return [piece.rstrip(".") for piece in inner.split()] if numbers else _pieces(inner, ",")
 
 
-def _detect(cells: Cells, several_rows: bool, plural: bool) -> str | None:
+def _detect(cells: Cells, several_rows: bool, title: str) -> str | None:
     """The separator that explains the cells with the fewest labels."""
     words = {word for word in cells.text.words if word}
     if all(re.fullmatch(r"\d+,0+", word) for word in words):
@@ -62,6 +63,8 @@ def _detect(cells: Cells, several_rows: bool, plural: bool) -> str | None:
         return None
     lists = [word for word in cells.text.words if mark in word]
     stand_alone = [word for word in lists if not words.isdisjoint(_pieces(word, mark))]
+
+    plural, singular = (names.key(title) in keys for keys in (names.LABEL_LIST, names.LABEL))
 
     def row_of(word: str) -> int:
         return cells.text.first_row(cells.text.words.index(word))
@@ -82,7 +85,8 @@ def _detect(cells: Cells, several_rows: bool, plural: bool) -> str | None:
                 f"would be conflicting duplicates. Keep one row a node. Or: {_REMEDY}",
             )
         return None
-    if not (stand_alone or plural or len(labels[mark]) <= len(words)):
+    may_be_a_name = (mark == "|" and singular) or (mark == "," and ", " in lists[0] and not plural)
+    if may_be_a_name and not stand_alone and len(labels[mark]) > len(words):
         line = cells.lines[row_of(lists[0])]
         log.warning("%s, line %d: took %r as one label. %s", cells.name, line, lists[0], _REMEDY)
         return None

@@ -17,8 +17,9 @@ from bench.datamodules.own.manifest import LabelsFile
 from bench.datamodules.tables import names
 from bench.datamodules.tables.delimiter import SPACES
 from bench.datamodules.tables.numbers import is_number
-from bench.datamodules.tables.rows import distinct_rows
-from bench.datamodules.tables.table import Cells, Table, filled_width
+from bench.datamodules.tables.rows import distinct_rows, warn_of_similar_labels
+from bench.datamodules.tables.sheet import filled_width
+from bench.datamodules.tables.table import Cells, RaggedRow, Table
 
 log = logging.getLogger(__name__)
 
@@ -43,18 +44,24 @@ def read_labels(table: Table, file: LabelsFile, known: Container[str]) -> Labels
     plural = len(columns) == 1 and names.key(table.title(columns[0])) in names.LABEL_LIST
     if len(columns) > 1 and _mostly_flags(table, columns):
         return _flag_columns(table, table.read([node], columns), columns, file)
+    may_spill = False
     if table.header and len(columns) > 1 and not file.columns:
         columns = _label_columns(table, columns)
-        plural = names.key(table.title(columns[0])) in names.LABEL_LIST
     elif not file.columns and node < table.width - len(columns):
         # Without quotes, a list of labels spills over into further cells.
-        if not table.header or plural or table.sheet.delimiter == SPACES:
-            table, columns = _widened(table, columns)
-        elif table.sheet.delimiter == "\t":
-            table = replace(table, ragged=True)  # editors drop a tab at the end of a line
+        may_spill = not table.header or plural or table.sheet.delimiter == SPACES
+        # Editors drop a tab at the end of a line.
+        table = replace(table, ragged=may_spill or table.sheet.delimiter == "\t")
+    try:
+        cells = table.read([node], columns)
+    except RaggedRow:
+        if not may_spill:
+            raise
+        table, columns = _widened(table, columns)
+        cells = table.read([node], columns)
     if not columns:
         raise top_fault(table, "expected a node's id, then its labels.")
-    return _named_labels(table.read([node], columns), file, plural)
+    return _named_labels(cells, file, table.title(columns[0]))
 
 
 def _flag_values(words: list[str]) -> np.ndarray:
@@ -121,15 +128,16 @@ def _widened(table: Table, columns: list[int]) -> tuple[Table, list[int]]:
     widths = [filled_width(row.cells) for row in rows]
     width = max(table.width, *widths)
     check_size(table.sheet.name, values=width * len(widths))
-    return replace(table, width=width, ragged=True), [*columns, *range(table.width, width)]
+    return replace(table, width=width), [*columns, *range(table.width, width)]
 
 
-def _named_labels(cells: Cells, file: LabelsFile, plural: bool) -> Labels:
+def _named_labels(cells: Cells, file: LabelsFile, title: str) -> Labels:
     codes, words = cells.text.codes, cells.text.words
     filled = np.array([bool(word) for word in words])[codes[:, 0]]
-    pairs = np.unique(cells.ids.codes[filled, 0].astype(np.int64) * len(words) + codes[filled, 0])
-    several_rows = len(np.unique(pairs // len(words))) < len(pairs)
-    lists = split_lists(cells, file.separator, several_rows=several_rows, plural=plural)
+    shape = len(cells.ids.words), len(words)
+    cells_of_node = indicator(cells.ids.codes[filled, 0], codes[filled, 0], shape)
+    several_rows = bool((np.diff(cells_of_node.indptr) > 1).any())
+    lists = split_lists(cells, file.separator, several_rows=several_rows, title=title)
     found = list({name for items in lists for name in items})
     spelling = dict(zip(found, canonical_ids(found), strict=True))
     lists = [[spelling[name] for name in items] for items in lists]
@@ -144,6 +152,7 @@ def _named_labels(cells: Cells, file: LabelsFile, plural: bool) -> Labels:
 
     index = Index(name for items in lists for name in items)
     check_size(cells.name, labels=len(index))
+    warn_of_similar_labels(cells, index.names)
     word_of = np.repeat(np.arange(len(words)), [len(items) for items in lists])
     label_of = index.places([name for items in lists for name in items])
     by_word = indicator(word_of, label_of, (len(words), len(index)))

@@ -3,53 +3,87 @@
 import logging
 import re
 import unicodedata
-from collections import Counter
+from dataclasses import dataclass
 
-from bench.datamodules.ids import Index, was_rounded
+import numpy as np
+
+from bench.datamodules.ids import natural_order, was_rounded
 from bench.datamodules.limits import check_size
 from bench.datamodules.tables import names
 from bench.datamodules.tables.table import Cells
+from bench.datamodules.tables.words import DICTIONARY_WORDS, WordCollector
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
 
+_HEADERS = ("node", "nodeid", "id", "source", "src")
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
-def match_nodes(files: dict[str, Cells]) -> tuple[Index, dict[str, int]]:
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The graph's ids, and for each file the node of each id cell (-1 if it is none)."""
+
+    ids: list[str]
+    of_cells: dict[str, np.ndarray]
+
+
+def match_nodes(files: dict[str, Cells]) -> tuple[Nodes, dict[str, int]]:
     """The nodes, which are the ids of every file but the split, and counts of the stray ones."""
-    ids = {role: set(cells.ids.words) for role, cells in files.items()}
-    uses = Counter(word for words in ids.values() for word in words)
-    check_size(files["edges"].name, nodes=len(uses))
-    hashtags = any(word[0] in "#%" and count > 1 for word, count in uses.items())
+    collector = WordCollector()
+    for cells in files.values():
+        for start in range(0, len(cells.ids.words), DICTIONARY_WORDS):
+            collector.add(cells.ids.words[start : start + DICTIONARY_WORDS])
+    sizes = [len(cells.ids.words) for cells in files.values()]
+    everything = collector.finish((sum(sizes), 1))
+    words = np.array(everything.words, dtype=object)
+    check_size(files["edges"].name, nodes=len(words))
+    codes = dict(zip(files, np.split(everything.codes[:, 0], np.cumsum(sizes)[:-1]), strict=True))
+    has = {role: np.bincount(codes[role], minlength=len(words)) > 0 for role in files}
+    uses = np.sum(list(has.values()), axis=0)
+
+    hashtags = any(word[0] in "#%" for word in words[uses > 1])
     counts = {}
     for role, cells in files.items():
         if role != "edges":
-            _compare(files["edges"], ids["edges"], cells, ids[role])
-        alone = [word for word in cells.ids.words if uses[word] == 1]
+            only_there, only_here = (
+                words[has["edges"] & ~has[role]],
+                words[has[role] & ~has["edges"]],
+            )
+            _compare(files["edges"], only_there, cells, only_here)
+        alone = words[has[role] & (uses == 1)]
         for word in alone:
-            if cause := _suspicion(word, uses, hashtags):
+            if cause := _suspicion(word, hashtags):
                 raise _fault_at(cells, word, cause)
         counts[f"ids only in {role}" + " (left out)" * (role == "split")] = len(alone)
-    return Index(word for role in ids if role != "split" for word in ids[role]), counts
+
+    kept = np.flatnonzero(uses > has.get("split", 0))
+    kept = kept[natural_order(words[kept].tolist())]
+    places = np.full(len(words), -1, np.int32)
+    places[kept] = np.arange(len(kept))
+    of_cells = {role: places[codes[role]][cells.ids.codes] for role, cells in files.items()}
+    return Nodes(words[kept].tolist(), of_cells), counts
 
 
 def _fault_at(cells: Cells, word: str, cause: str) -> BenchError:
     return cells.fault(cells.ids.first_row(cells.ids.words.index(word)), cause)
 
 
-def _suspicion(word: str, known: Counter[str], hashtags: bool) -> str | None:
+def _suspicion(word: str, hashtags: bool) -> str | None:
     """Why an id that only one file has is probably none."""
     if word.isalnum() and not word.isalpha():
         return None
     commented = word.startswith(("#", "%", "//")) and not hashtags
-    if commented or (" #" in word and word.partition(" #")[0].strip() in known):
+    if commented or " # " in word:
         return (
             f"{word!r} may be a comment or an id. A comment has a line of its own and begins "
             "with '# '; list such an id in the nodes file."
         )
-    if names.key(word) in ("node", "nodeid", "id", "source", "src"):
+    key = names.key(word)
+    if key in _HEADERS or key in _TOTALS or (word.isascii() and not key):
         return (
-            f"{word!r} looks like a header among the rows. Move it to the top, or list the id in "
-            "the nodes file."
+            f"{word!r} is in no other file and looks like a header, a total or a note, not a node. "
+            "Remove the row, or list the id in the nodes file."
         )
     return None
 
@@ -64,37 +98,39 @@ def _loosely(word: str) -> str:
     return "".join(part for part in parts if not unicodedata.combining(part)).lstrip("'0")
 
 
-def _compare(edges: Cells, in_edges: set[str], other: Cells, in_other: set[str]) -> None:
-    strangers = [word for word in other.ids.words if word not in in_edges]
-    if strangers:
-        unmatched = {_loosely(word): word for word in edges.ids.words if word not in in_other}
-        for word in strangers:
-            if twin := unmatched.get(_loosely(word)):
-                raise _fault_at(
-                    other,
-                    word,
-                    f"{word!r} is not in {edges.name}, which has {twin!r} instead. If they are one "
-                    "node, spell them alike; if they are two, give each a row here.",
-                )
+def _compare(edges: Cells, only_edges: np.ndarray, other: Cells, strangers: np.ndarray) -> None:
+    """Refuse what looks like one set of nodes named in two ways, given the ids on one side only."""
+    unmatched = {_loosely(word): word for word in only_edges} if len(strangers) else {}
+    for word in strangers:
+        if twin := unmatched.get(_loosely(word)):
+            raise _fault_at(
+                other,
+                word,
+                f"{word!r} is not in {edges.name}, which has {twin!r} instead. If they are one "
+                "node, spell them alike; if they are two, give each a row here.",
+            )
     for cells in (edges, other):
         for word in (word for word in cells.ids.words if "+" in word and was_rounded(word)):
             cause = f"the id {word!r} was rounded when saved. Save the column as text."
             raise _fault_at(cells, word, cause)
-    if len(strangers) == len(in_other):
+    size = len(other.ids.words)
+    if len(strangers) == size:
         raise other.fault(
             0,
             f"no id in this file is in {edges.name}: here is {other.node(0)!r}, there "
-            f"{edges.node(0)!r}. Each row needs its node's id, first or in a column named node.",
+            f"{edges.node(0)!r}. Each row needs its node's id, first or in a column named node. "
+            "If the cells were cut wrongly, give the file's `delimiter` in dataset.yaml.",
         )
-    if len(strangers) > len(in_other) / 2:
+    if len(strangers) > size / 2:
         log.warning(
             "%s: %d of its %d ids are in no edge, such as %r.",
-            *(other.name, len(strangers), len(in_other), strangers[0]),
+            *(other.name, len(strangers), size, strangers[0]),
         )
-    if "0" in in_edges ^ in_other and all(map(str.isdecimal, in_edges | in_other)):
-        low, high = (in_edges, in_other) if "0" in in_edges else (in_other, in_edges)
-        if {str(int(word) + 1) for word in low if len(word) < 19} == high:
-            raise BenchError(
-                f"Of {edges.name} and {other.name}, one counts nodes from 0 and the other from 1. "
-                "Give each node the same id in both."
-            )
+    for low, alone, high in ((edges, only_edges, other), (other, strangers, edges)):
+        if size == len(edges.ids.words) and "0" in alone:
+            shifted = {str(int(w) + 1) for w in low.ids.words if w.isdecimal() and len(w) < 19}
+            if shifted == set(high.ids.words):
+                raise BenchError(
+                    f"{low.name} counts nodes from 0 and the other file, {high.name}, from 1. "
+                    "Give each node the same id in both."
+                )

@@ -30,8 +30,8 @@ def graph_from_pyg(data: Any, name: str | None = None, weighted: bool = False) -
         data = data[0]
     if not isinstance(data, Data):
         raise BenchError(
-            f"{name} is a {type(data).__name__}. Give a PyG Data, or a dataset with one graph; "
-            "turn a HeteroData into one with to_homogeneous()."
+            f"{name} has the type {type(data).__name__}. Give a PyG Data, or a dataset with one "
+            "graph; turn a HeteroData into one with to_homogeneous()."
         )
 
     def plain(value: Any) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Container
 
 import numpy as np
 
-from bench.datamodules.ids import Index
 from bench.datamodules.own.columns import find_column, named_column, node_columns, top_fault
 from bench.datamodules.own.manifest import ColumnsFile
 from bench.datamodules.tables import names
@@ -31,8 +30,8 @@ def read_split(table: Table, file: ColumnsFile, known: Container[str]) -> Cells:
     return table.read([node], columns)
 
 
-def split_parts(cells: Cells, nodes: Index) -> list[np.ndarray]:
-    """The nodes of train, val and test."""
+def split_parts(cells: Cells, places: np.ndarray) -> list[np.ndarray]:
+    """The nodes of train, val and test, where `places` is each row's node or -1."""
     meanings = np.array([_SPELLINGS.get(word.lower(), _UNKNOWN) for word in cells.text.words])
     part = meanings[cells.text.codes[:, 0]]
     for row in np.flatnonzero(part == _UNKNOWN)[:1]:
@@ -48,5 +47,4 @@ def split_parts(cells: Cells, nodes: Index) -> list[np.ndarray]:
             f"the split overlaps: node {cells.node(row)!r} is in {_PARTS[part[row]]} here and in "
             f"{_PARTS[part[other]]} on line {cells.lines[other]}. Keep one.",
         )
-    places = nodes.places(cells.ids.words)[cells.ids.codes[:, 0]]
     return [places[(part == index) & (places >= 0)] for index in range(len(_PARTS))]

@@ -46,6 +46,8 @@ def _divides(line: str, mark: str) -> bool:
     if len(cells) < 2:
         return False
     first = cells[0].strip()
+    if mark != SPACES and re.match(r'\s*"[^"]*"\s+"', line.replace(mark, "\0")):
+        return False  # quoted cells with spaces between them
     if line.lstrip().startswith(f'"{cells[0]}"'):
         return True
     return not (first.endswith((",", ";")) if mark == "\t" else _MISCUT.search(first))

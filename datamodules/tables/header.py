@@ -2,15 +2,14 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 
 from bench.datamodules.tables.delimiter import split_line
-from bench.datamodules.tables.names import names_edges, names_nodes
-from bench.datamodules.tables.numbers import is_number
-from bench.datamodules.tables.sheet import COMMENT, Row, Sheet, clean
-from bench.datamodules.tables.table import Table, filled_width
+from bench.datamodules.tables.names import LABEL, LABEL_LIST, SPLIT, key, names_edges, names_nodes
+from bench.datamodules.tables.numbers import counts_up, is_number
+from bench.datamodules.tables.sheet import COMMENT, Row, Sheet, clean, filled_width
+from bench.datamodules.tables.table import Table
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ def find_table(
     """The table in `sheet`.
 
     Args:
-        others: the graph's other files. A cell that they mention is a node, not a column's name.
+        others: the graph's other files, edges first. A cell that they mention is a node.
         edges: whether the table lists edges rather than nodes.
         header: whether there is a header, if known.
         named: column names that the header is known to hold.
@@ -64,9 +63,7 @@ class _Evidence:
 
     def __init__(self, sheet: Sheet, others: Sequence[Sheet], edges: bool) -> None:
         self.sheet, self.others, self.edges = sheet, others, edges
-        self.body = sheet.top[min(10, len(sheet.top) // 2) :]
-        widths = Counter(filled_width(row.cells) for row in self.body)
-        self.width = max(widths, key=lambda width: (widths[width], width))
+        self.body, self.width = sheet.body, sheet.width
 
     def fits(self, row: Row) -> bool:
         return filled_width(row.cells) == self.width
@@ -74,26 +71,42 @@ class _Evidence:
     def is_node(self, word: str) -> bool:
         return any(other.mentions(word, first_cell=self.edges) for other in self.others)
 
+    def in_edges(self, word: str) -> bool:
+        return not self.edges and any(other.mentions(word) for other in self.others[:1])
+
     def is_data(self, row: Row) -> bool:
         place = min(filled_width(row.cells) - 1, *(_first_filled(r) for r in self.body))
         first, rest = row.cells[max(place, 0)], [cell for cell in row.cells[place + 1 :] if cell]
         if not first:
             # A header over row numbers, unless it is a row of data that lost its id.
-            return self.fits(row) and not _counts(rest) and self._recurs(row, rest)
+            return self.fits(row) and not counts_up(rest) and self._recurs(row, rest)
         if is_number(first):
-            return self.edges or len(rest) < 3 or not _counts([first, *rest])
+            return self.edges or len(rest) < 3 or not counts_up([first, *rest])
+        if (self._names_numbers(row) or self._names_values(row)) and not self.in_edges(first):
+            return False
         if self.is_node(first) or (self.edges and any(map(self.is_node, rest[:1]))):
             return True
         below = [other.cells[place] for other in self.body if len(other.cells) > place]
         if all(map(is_number, below)):
-            return False
+            return self._recurs(row, [cell for cell in [first, *rest] if not is_number(cell)])
         if re.search(r"\d", first) and _pattern(first) in {
             _pattern(cell) for cell in below if cell != first
         }:
             return True
         if self.fits(row) and any(map(is_number, rest)):
-            return len(rest) < 2 or not _counts(rest) or rest == ["0", "1"]
+            return len(rest) < 2 or not counts_up(rest) or rest == ["0", "1"]
         return self._recurs(row, [first, *rest])
+
+    def _names_numbers(self, row: Row) -> bool:
+        """Whether the row has text above every column of numbers, and there is one."""
+        body = [other.cells for other in self.body if self.fits(other) and other is not row]
+        places = range(min(self.width, 10)) if body and self.fits(row) else ()
+        tops = [row.cells[p] for p in places if all(is_number(cells[p]) for cells in body)]
+        return bool(tops) and not self.edges and not any(map(is_number, tops))
+
+    def _names_values(self, row: Row) -> bool:
+        usual = [cell for cell in row.cells[1:] if key(cell) in LABEL | LABEL_LIST | SPLIT]
+        return bool(usual) and not self.edges and not self._recurs(row, usual)
 
     def _recurs(self, row: Row, cells: list[str]) -> bool:
         words = (word.strip(" '[]") for cell in cells[:3] for word in re.split("[|;,]", cell))
@@ -108,11 +121,6 @@ def _pattern(cell: str) -> str:
     return re.sub(r"\d+", "0", cell)
 
 
-def _counts(cells: list[str]) -> bool:
-    """Whether these are 0, 1, 2 and so on, as pandas names columns that have no names."""
-    return cells == [str(number) for number in range(len(cells))]
-
-
 def _named_header(
     rows: list[Row], names_columns: Callable[[list[str]], bool], evidence: _Evidence
 ) -> Row | None:
@@ -121,8 +129,8 @@ def _named_header(
     for row in rows[:TITLE_ROWS]:
         first = row.cells[_first_filled(row)]
         if names_columns(row.cells) and not is_number(first):
-            in_edges = not evidence.edges and any(o.mentions(first) for o in evidence.others[:1])
-            if in_edges:
+            both_nodes = evidence.edges and all(map(evidence.is_node, row.cells[:2]))
+            if both_nodes or evidence.in_edges(first):
                 break
             if found is None or (names_columns(row.cells[:2]) and not evidence.is_data(row)):
                 found = row
@@ -143,7 +151,10 @@ def _unnamed_header(
                 start -= 1
             return None, start
         sample = rows[start : start + 10]
-        if header is None and evidence.fits(above) and not all(map(evidence.is_data, sample)):
+        unexplained = sum(map(evidence.fits, rows[:start])) > 2 or not all(
+            map(evidence.is_data, sample)
+        )
+        if header is None and evidence.fits(above) and unexplained:
             raise evidence.sheet.fault(
                 above.line,
                 f"cannot tell whether {above.cells[:4]} is a header or data. Name the columns "

@@ -16,6 +16,7 @@ NODE = ("node", "nodeid", "id", "vertex", "vertexid", "nodes", "ids", "nodename"
 LABEL = {"label", "class", "category", "group", "tag", "target", "y", "labelname", "labelid"}
 LABEL_LIST = {"labels", "classes", "categories", "groups", "tags", "targets", "genres"}
 SPLIT = {"split", "set", "subset", "partition", "part", "phase", "fold"}
+PLAINEST = {"source", "target", "weight", "split"}  # these win over another usual name
 
 _ROW_NUMBER = re.compile(r"|unnamed\d+|index|idx|level0|row|rowid|rownames")
 

@@ -8,6 +8,8 @@ import numpy as np
 from bench.errors import BenchError
 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)[\xa0\u202f](?=\d{3}(?!\d))")
+_BOTH_MARKS = re.compile(r"\d(?:,\d{3}(\.)|\.\d{3}(,))\d")  # the second is the decimal mark
 _WORDS = {"true": 1.0, "false": 0.0}
 _GROUPED = {
     mark: re.compile(rf"\s*[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}]\d*)?\s*")
@@ -19,6 +21,11 @@ Fault = Callable[[int, str], BenchError]
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether these are 0, 1, 2 and so on, as pandas names columns that have no names."""
+    return cells == [str(number) for number in range(len(cells))]
 
 
 class NumberReader:
@@ -35,6 +42,10 @@ class NumberReader:
     def read(self, cells: list[str], fault: Fault) -> np.ndarray:
         """`fault` makes the error for the cell at an index."""
         joined = "\0".join(cells)
+        if self.decimal is None and "," in joined and (both := _BOTH_MARKS.search(joined)):
+            mark = both[1] or both[2]
+            if self.marks <= {mark}:
+                self.decimal, self.proven = mark, True
         if self.decimal is None:
             self._watch_marks(cells, joined, fault)
         try:
@@ -55,7 +66,7 @@ class NumberReader:
             raise self.doubt
 
     def _read_one(self, cell: str) -> float:
-        cell = cell.strip().strip("'")
+        cell = _SPACED_THOUSANDS.sub("", cell.strip().strip("'"))
         grouping = {".": ",", ",": "."}.get(self.decimal or "")
         if grouping and grouping in cell:
             cell = cell.replace(grouping, "") if _GROUPED[grouping].fullmatch(cell) else ""
@@ -68,7 +79,7 @@ class NumberReader:
         new = [mark for mark in ".," if mark in joined and mark not in self.marks]
         for mark in sorted(new, key=joined.index):
             index = joined.count("\0", 0, joined.index(mark))
-            cell = cells[index].strip()
+            cell = _SPACED_THOUSANDS.sub("", cells[index].strip())
             if not is_number(cell) and not any(form.fullmatch(cell) for form in _GROUPED.values()):
                 continue  # reported as not a number
             if self.marks:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from bench.datamodules.limits import check_size
 from bench.datamodules.tables.delimiter import SPACES, detect_delimiter, split_line
 from bench.datamodules.tables.names import names_edges, names_nodes
+from bench.datamodules.tables.numbers import counts_up, is_number
 from bench.datamodules.tables.text import decode, read_bytes
 from bench.datamodules.tables.workbook import workbook_text
 from bench.errors import BenchError
@@ -33,6 +35,14 @@ def clean(cell: str) -> str:
     if cell.endswith(("'", '"', "”")) and (match := _QUOTED.fullmatch(cell)):
         return match[match.lastindex or 0].strip()
     return cell
+
+
+def filled_width(cells: list[str]) -> int:
+    """The number of cells up to the last one that is not blank."""
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
 
 
 class Sheet:
@@ -123,17 +133,40 @@ class Sheet:
                 break
         return rows
 
+    @property
+    def body(self) -> list[Row]:
+        """First rows that are far enough down to be data."""
+        return self.top[min(10, len(self.top) // 2) :]
+
+    @cached_property
+    def width(self) -> int:
+        """The number of cells in most rows."""
+        widths = Counter(filled_width(row.cells) for row in self.body)
+        return max(widths, key=lambda width: (widths[width], width))
+
     @cached_property
     def _body_line(self) -> int:
         """The first line that cannot be the header."""
-        named = (row for row in self.top[:10] if names_edges(row.cells) or names_nodes(row.cells))
-        full = (row for row in self.top if sum(map(bool, row.cells)) > 1)
-        return next((row.line + 1 for rows in (named, full, self.top) for row in rows), 1)
+        if not self.top:
+            return 1
+        for row in self.top[:10]:
+            if names_edges(row.cells) or names_nodes(row.cells):
+                return row.line + 1
+        full = [row for row in self.top if filled_width(row.cells) == self.width]
+        for row in full[:3]:
+            rest = row.cells[1:]
+            measured = any(map(is_number, rest)) and not counts_up(rest)
+            if measured or any(self._has(cell, row.line + 1, False) for cell in row.cells[:3]):
+                return row.line
+        return full[0].line + 1
 
     def mentions(self, word: str, below: int = 0, first_cell: bool = False) -> bool:
         """Whether `word` is a cell, or an item of a list in one, below the header and `below`."""
-        marks = ",;|\t\"'[]\n" + (" " if self.delimiter == SPACES else "")
-        start = self.offset_of(max(self._body_line, below + 1))
+        return self._has(word, max(self._body_line, below + 1), first_cell)
+
+    def _has(self, word: str, line: int, first_cell: bool) -> bool:
+        marks = ",;|\t\"'[]\n" + (" " if self.delimiter == SPACES else self.delimiter)
+        start = self.offset_of(line)
         pattern = re.compile(rf"{re.escape(word)}(?=(?:\.0)? *[{re.escape(marks)}])")
         for match in pattern.finditer(self.text, start) if word else ():
             before = "\n" + self.text[max(match.start() - 40, start) : match.start()]

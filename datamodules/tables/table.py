@@ -1,11 +1,10 @@
 """The rows under a header, read block by block into arrays."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
@@ -13,29 +12,15 @@ from bench.datamodules.ids import canonical_ids
 from bench.datamodules.tables.delimiter import SPACES
 from bench.datamodules.tables.names import names_nodes
 from bench.datamodules.tables.numbers import NumberReader
-from bench.datamodules.tables.sheet import Row, Sheet, clean
+from bench.datamodules.tables.sheet import Row, Sheet, clean, filled_width
+from bench.datamodules.tables.words import WordCollector, Words
 from bench.errors import BenchError
 
 Block = tuple[np.ndarray, np.ndarray]  # line numbers, and cells as rows × columns
 
 
-def filled_width(cells: Sequence[str]) -> int:
-    """The number of cells up to the last one that is not blank."""
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return width
-
-
-@dataclass(frozen=True, eq=False)
-class Words:
-    """Text cells, each distinct text kept once: a cell is `words[codes[row, column]]`."""
-
-    codes: np.ndarray
-    words: list[str]
-
-    def first_row(self, code: int) -> int:
-        return int(np.argmax((self.codes == code).any(axis=1)))
+class RaggedRow(BenchError):
+    """A row has more or fewer cells than its table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +42,11 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Attributes:
-    sample: the first rows of data.
-    ragged: whether rows may have fewer than `width` cells.
+    """A sheet whose header is known.
+
+    Attributes:
+        sample: the first rows of data.
+        ragged: whether rows may have fewer than `width` cells.
     """
 
     sheet: Sheet
@@ -102,27 +89,25 @@ class Table:
     ) -> Cells:
         """Every row's cells in the columns given: node ids, other text, and numbers."""
         reader = NumberReader(decimal, self.sheet.delimiter)
-        seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in range(2)]
-        parts: list[list[np.ndarray]] = [[], [], [], []]
-        for lines, cells in self._blocks():
-            for columns, codes, part in zip((ids, text), seen, parts, strict=False):
-                flat = cells[:, list(columns)].ravel().tolist()
-                found = np.fromiter(map(codes.__getitem__, flat), np.int32, len(flat))
-                part.append(found.reshape(len(lines), -1 if flat else 0))
+        id_words, text_words = WordCollector(), WordCollector()
+        lines, values = [], []
+        for numbered, cells in self._blocks():
+            id_words.add(cells[:, list(ids)].ravel().tolist())
+            text_words.add(cells[:, list(text)].ravel().tolist())
             flat = cells[:, list(numbers)].ravel().tolist()
-            values = reader.read(flat, partial(self._number_fault, lines, numbers))
-            parts[2].append(values.reshape(len(lines), len(numbers)))
-            parts[3].append(lines)
+            values.append(reader.read(flat, partial(self._number_fault, numbered, numbers)))
+            lines.append(numbered)
         reader.finish()
-        if not parts[3]:
+        rows = sum(map(len, lines))
+        if not rows:
             raise BenchError(f"{self.sheet.name} has no rows.")
-        id_codes, text_codes, values, lines = (np.concatenate(parts.pop(0)) for _ in range(4))
+        nodes, others = id_words.finish((rows, len(ids))), text_words.finish((rows, len(text)))
         result = Cells(
             self.sheet.name,
-            lines,
-            _merged(id_codes, canonical_ids([clean(word) for word in seen[0]])),
-            _merged(text_codes, [clean(word) for word in seen[1]]),
-            values,
+            np.concatenate(lines),
+            nodes.respelled(canonical_ids([clean(word) for word in nodes.words])),
+            others.respelled([clean(word) for word in others.words]),
+            np.concatenate(values).reshape(rows, len(numbers)),
         )
         if "" in result.ids.words:
             raise result.fault(
@@ -140,7 +125,8 @@ class Table:
         row, place = divmod(index, len(columns))
         title = self.title(columns[place])
         column = repr(title) if title else columns[place] + 1
-        return self.sheet.fault(lines[row], f"in column {column}, {cause}")
+        remedy = "" if "dataset.yaml" in cause else " Put a number there, or leave the column out."
+        return self.sheet.fault(lines[row], f"in column {column}, {cause}{remedy}")
 
     def _blocks(self) -> Iterator[Block]:
         line = self.sample[0].line
@@ -192,15 +178,5 @@ class Table:
             return None
         found = max(filled_width(cells), min(len(cells), width))
         model = "the header has" if self.header else "most rows have"
-        raise self.sheet.fault(
-            row.line, f"a ragged row: it has {found} cell{'s' * (found > 1)} where {model} {width}."
-        )
-
-
-def _merged(codes: np.ndarray, words: list[str]) -> Words:
-    """Give one code to words that cleaning made equal."""
-    distinct = list(dict.fromkeys(words))
-    if len(distinct) == len(words):
-        return Words(codes, words)
-    index = {word: code for code, word in enumerate(distinct)}
-    return Words(np.array([index[word] for word in words], np.int32)[codes], distinct)
+        cause = f"a ragged row: it has {found} cell{'s' * (found > 1)} where {model} {width}."
+        raise RaggedRow(*self.sheet.fault(row.line, cause).args)

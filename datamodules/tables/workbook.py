@@ -4,14 +4,16 @@ import csv
 import io
 import warnings
 import zipfile
+from itertools import islice
 from typing import Any
 
 from bench.datamodules.limits import check_size
+from bench.datamodules.tables.names import names_edges, names_nodes
 from bench.errors import BenchError
 
 
 def workbook_text(name: str, content: bytes, sheet: str | None, usual_sheet: str) -> str:
-    """The sheet named `sheet`; else the one named `usual_sheet`, or the only one with cells."""
+    """The sheet named `sheet`; else the one named `usual_sheet`, or the only one with a table."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_size(name, bytes=sum(member.file_size for member in archive.infolist()))
@@ -40,7 +42,8 @@ def _rows(name: str, content: bytes, sheet: str | None, usual_sheet: str) -> lis
     filled = [page.title for page in formulas.worksheets if any(map(any, page.values))]
     chosen = [title for title in filled if title.lower() == (sheet or usual_sheet).lower()]
     if not chosen and sheet is None:
-        chosen = filled or formulas.sheetnames[:1]
+        tables = [title for title in filled if _has_header(formulas[title])]
+        chosen = tables or filled or formulas.sheetnames[:1]
     if len(chosen) != 1:
         raise BenchError(
             f"{name} has the sheets {', '.join(map(repr, filled))}. "
@@ -51,6 +54,11 @@ def _rows(name: str, content: bytes, sheet: str | None, usual_sheet: str) -> lis
         [_text(typed if result is None else result) for result, typed in zip(*pair, strict=True)]
         for pair in zip(results[chosen[0]].values, formulas[chosen[0]].values, strict=True)
     ]
+
+
+def _has_header(page: Any) -> bool:
+    rows = ([_text(value) for value in row] for row in islice(page.values, 10))
+    return any(names_edges(row) or names_nodes(row) for row in rows)
 
 
 def _text(value: Any) -> str:
