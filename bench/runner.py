@@ -10,13 +10,14 @@ from bench.errors import BenchError
 from bench.execute.executors import Resources, open_pool
 from bench.execute.pool import Pool
 from bench.execute.protocol import Progress
-from bench.plan.config import load_config
+from bench.plan.config import Config, load_config
 from bench.plan.experiments import Graphs, Plan, choose_datasets, choose_models, make_plan
 from bench.plan.overrides import parse_overrides
 from bench.plan.packs import GB, Pack, Shard, make_packs
 from bench.progress import RunProgress
 from bench.report.tables import write_tables
 from bench.results import Results
+from bench.store.files import StorageError
 from bench.store.folder import Contents, ResultsFolder
 from bench.store.records import Failure
 from bench.tracking.options import Tracking
@@ -72,8 +73,7 @@ def run(
     part = Shard.parse(shard) if shard else Shard()
     chosen = choose_datasets(datasets, recipe), choose_models(models, recipe)
     changes = parse_overrides(overrides)
-    folder = ResultsFolder(results or Path("results") / recipe.name)
-    _check_folder(folder.path)
+    folder = open_folder(results, recipe)
 
     tracking = Tracking.parse(wandb, wandb_project, wandb_entity, wandb_tags)
     with Tracker(tracking, folder) as tracker, open_pool(Resources(**resources)) as pool:
@@ -90,13 +90,18 @@ def run(
         trials = {(job.experiment.key, seed) for job, own in asked for seed in own}
         _announce(packs, len(trials), pool, folder, list_packs=dry_run)
         if not dry_run:
-            for omission in plan.omissions:
-                folder.add_omission(omission)
-            tracker.start(_only(trials, stored).records)
-            if packs:
-                folder.check_writable()
-                train_and_store(packs, pool, folder, tracker)
-            stored = _refresh_tables(folder)
+            try:
+                for omission in plan.omissions:
+                    folder.add_omission(omission)
+                tracker.start(_only(trials, stored).records)
+                if packs:
+                    folder.check_writable()
+                    train_and_store(packs, pool, folder, tracker)
+                stored = refresh_tables(folder)
+            except StorageError as error:
+                if packs:
+                    raise
+                log.warning("Nothing is left to train, but the tables are not saved. %s", error)
             if part.count == 1:  # a shard holds only some of each experiment's seeds
                 tracker.compare(_only(trials, stored))
 
@@ -113,11 +118,12 @@ def _only(trials: set[tuple[str, int]], stored: Contents) -> Contents:
     )
 
 
-def _check_folder(path: Path) -> None:
-    if not next(
-        place for place in (path, *path.absolute().parents) if os.path.lexists(place)
-    ).is_dir():
+def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
+    path = Path(results or Path("results") / config.name)
+    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if not existing.is_dir():
         raise BenchError(f"--results {path} is, or lies in, a file. Name a folder.")
+    return ResultsFolder(path)
 
 
 def _announce(
@@ -135,8 +141,9 @@ def _announce(
 
 
 def train_and_store(
-    packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker
+    packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker | None = None
 ) -> None:
+    tracker = tracker or Tracker(Tracking(), folder)
     pool.submit(packs)
     warned = set()
     with RunProgress(packs) as progress:
@@ -162,7 +169,7 @@ def train_and_store(
             progress.finished(pack)
 
 
-def _refresh_tables(folder: ResultsFolder) -> Contents:
+def refresh_tables(folder: ResultsFolder) -> Contents:
     """Write the tables again if another command has stored more in the meantime."""
     written, stored = None, folder.read()
     while stored != written:

@@ -8,6 +8,7 @@ _EXPORTS = {
     "NodeClassifier": "base",
     "Output": "base",
     "PartlyMLGCN": "ml_gcn",
+    "Term": "base",
 }
 __all__ = list(_EXPORTS)
 __getattr__ = lazy_exports(__name__, _EXPORTS)

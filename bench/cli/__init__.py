@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bench
-from bench.cli import data, listing, records, run, tables, tracking, tune
+from bench.cli import data, listing, predict, records, run, tables, tracking, tune
 from bench.errors import BenchError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(tables.table)
 app.command()(tables.report)
+app.command()(predict.predict)
 app.command()(data.inspect)
 app.command()(data.fetch)
 app.command()(records.merge)

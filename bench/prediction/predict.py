@@ -1,0 +1,111 @@
+"""Train one seed, or reuse its saved weights, and write what it says of every node."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bench.datamodules.splits import make_split
+from bench.errors import BenchError
+from bench.execute.executors import Resources, open_pool
+from bench.plan.config import load_config
+from bench.plan.experiments import Graphs, Job, Plan, choose_datasets, choose_models, make_plan
+from bench.plan.overrides import parse_overrides
+from bench.plan.packs import make_packs
+from bench.prediction import export
+from bench.runner import open_folder, refresh_tables, train_and_store
+
+log = logging.getLogger(__name__)
+_OUR_HEADERS = (
+    b"node,split,predicted,",
+    b"node\tsplit\tpredicted\t",
+    b"node,dim_0",
+    b"label,dim_0",
+)
+
+
+class TrialFailed(BenchError):
+    """The seed to predict with could not be trained."""
+
+
+def predict(
+    dataset: Any,
+    model: Any,
+    output: str | Path,
+    *,
+    node_embeddings: str | Path | None = None,
+    label_embeddings: str | Path | None = None,
+    seed: int = 0,
+    config: str | Path = "default",
+    overrides: Mapping[str, Any] | Iterable[str] | None = None,
+    results: str | Path | None = None,
+    data_dir: str | Path | None = None,
+    **resources: Any,
+) -> None:
+    """Do what `python -m bench predict` does. Other arguments are those of `bench.run`."""
+    recipe = load_config(config)
+    sources, specs = choose_datasets(dataset, recipe), choose_models(model, recipe)
+    if len(sources) != 1 or len(specs) != 1:
+        raise BenchError("predict takes one dataset (--datasets) and one model (--models).")
+    folder = open_folder(results, recipe)
+    graphs = Graphs(Path(data_dir) if data_dir else None)
+    job = _only_job(make_plan(recipe, sources, specs, parse_overrides(overrides), graphs))
+    graph = job.graph
+    _check_request(job, output, node_embeddings, label_embeddings)
+
+    weights = folder.weights_path(job.experiment, seed)
+    if weights.exists():
+        log.info("Using the saved weights %s.", weights)
+    else:
+        with open_pool(Resources(**resources)) as pool:
+            folder.check_writable()
+            packs = make_packs([(job, [seed])], pool.hardware.capacity, keep_weights=True)
+            train_and_store(packs, pool, folder)
+        refresh_tables(folder)
+        if not weights.exists():
+            raise TrialFailed("Training failed for the reason above, so nothing was predicted.")
+
+    from bench.prediction.inference import infer  # imports torch
+
+    found = infer(job, seed, weights)
+    split = make_split(graph, job.split_rule, seed)
+    tables = {output: export.prediction_table(graph, split, found.probabilities, found.decisions)}
+    for path, column, names, vectors in (
+        (node_embeddings, "node", export.node_ids(graph), found.node_embeddings),
+        (label_embeddings, "label", graph.label_names, found.label_embeddings),
+    ):
+        if path and vectors is None:
+            raise BenchError(
+                f"{job.spec.name} gives no {column} embeddings here. Leave --{column}-embeddings "
+                "out, or use a model that returns hidden vectors. The weights are saved."
+            )
+        if path and vectors is not None:
+            tables[path] = export.embedding_table(column, names, vectors)
+    for path, table in tables.items():
+        export.write(table, Path(path))
+        log.info("Wrote %s rows to %s.", f"{len(table.numbers):,}", path)
+
+
+def _only_job(plan: Plan) -> Job:
+    if plan.omissions:
+        raise BenchError(f"Nothing to predict with: {plan.omissions[0].reason}")
+    if len(plan.jobs) > 1:
+        raise BenchError("predict takes one value for each setting, not a grid. Choose with --set.")
+    return plan.jobs[0]
+
+
+def _check_request(job: Job, *destinations: str | Path | None) -> None:
+    paths = [Path(path) for path in destinations if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise BenchError("Give the predictions and each kind of embedding a file of its own.")
+    if destinations[-1] and "lambda_node" not in job.experiment.settings["model"]:
+        raise BenchError(
+            f"{job.spec.name} has no label embeddings. Use ml-gcn, partly-ml-gcn or ml-gcn+MODEL."
+        )
+    source = Path(job.experiment.dataset_source)
+    for path in paths:
+        export.check_destination(path, job.graph.num_nodes, job.graph.num_labels + 3)
+        if source.is_absolute() and path.is_file() and path.resolve().is_relative_to(source):
+            with path.open("rb") as file:
+                if not file.read(32).startswith(_OUR_HEADERS):
+                    raise BenchError(f"{path} may be part of the dataset. Write to another file.")

@@ -1,0 +1,129 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.datamodules.catalog import DATASETS
+from bench.errors import BenchError
+from bench.models.catalog import MAIN_MODELS, MODELS
+from bench.plan import experiments
+from bench.plan.config import load_config, shipped_configs
+from bench.plan.overrides import parse_overrides, split_names
+from bench.plan.recipes import check_layers, recipes_for
+from tests.jobs import plan_jobs
+
+
+def config_from(folder, text, name="mine.yaml"):
+    (folder / name).write_text(text)
+    return load_config(folder / name)
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_every_shipped_config_resolves_for_every_dataset_and_model(name):
+    layers = load_config(name).layers
+    check_layers(layers, [], list(MODELS.values()))
+    for dataset in [*DATASETS, "synthetic", "facebook:348", "mine"]:
+        assert all(recipes_for(layers, dataset, spec) for spec in MODELS.values())
+
+
+@pytest.mark.parametrize("dataset", [*DATASETS, "synthetic"])
+def test_by_default_the_three_models_differ_only_in_their_loss(dataset):
+    layers = load_config("default").layers
+    gcn, *others = (recipes_for(layers, dataset, MODELS[name])[0] for name in MAIN_MODELS)
+    for other in others:
+        assert vars(other) | {"model": None} == vars(gcn) | {"model": None}
+        assert other.model.model_dump().items() > gcn.model.model_dump().items()
+
+
+def test_later_and_more_particular_layers_win(tmp_path):
+    config_from(tmp_path, "per_model: {gcn: {model: {layers: 9, dropout: 0.1}}}", "base.yaml")
+    config = config_from(
+        tmp_path,
+        """
+        extends: base.yaml
+        model: {layers: 3, hidden: 1}
+        train.lr: 1e-3
+        per_model: {GCN: {model: {hidden: 3}, train: {epochs: 3}}}
+        per_dataset:
+          cora, yeast: {model: {hidden: 2}, per_model: {gcn: {train: {epochs: 4}}}}
+        """,
+    )
+
+    def resolved(dataset, model):
+        (recipe,) = recipes_for(config.layers, dataset, MODELS[model])
+        return recipe.model.layers, recipe.model.dropout, recipe.model.hidden, recipe.train.epochs
+
+    assert resolved("cora", "gcn") == (3, 0.1, 3, 4)
+    assert resolved("cora", "ml-gcn") == (3, 0.5, 2, 200)
+    assert resolved("movie", "gcn") == (3, 0.1, 3, 3)
+    (job,) = plan_jobs("synthetic", "gcn", ["model.hidden=5"], config)
+    assert job.experiment.flat_settings.items() >= {"model.hidden": 5, "train.lr": 1e-3}.items()
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("model.hiden=4", "Did you mean 'model.hidden'"),
+        ("epochs=4", "Did you mean 'train.epochs'"),
+        ("model.lr=4", "Did you mean 'train.lr'"),
+        ("seeds=4", "Use --seeds"),
+        ("model.lambda_node=1", "Unknown setting"),
+        ("model.hidden", "KEY=VALUE"),
+        ("model.hidden=[1", "brackets"),
+        ("model.hidden=[]", "empty list"),
+        ("model.hidden=true", "model.hidden=True"),
+        ("model.dropout=1", "less than 1"),
+        ("train.lr=.nan", "finite"),
+        ("split.train=1.5", "whole count"),
+        ("split.kind=public split.train=10", "split.kind=random"),
+        ("train.select=last train.patience=3", "needs a score"),
+        ("data.direction=along model.normalization=symmetric", "Laplacian"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_data_is_read(setting, message, monkeypatch):
+    monkeypatch.delattr(experiments, "load_graph")
+    with pytest.raises(BenchError, match=message):
+        plan_jobs("cora-linqs", "gcn", setting.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seeds: 2\nmodel: {hidden: [}", "line 2"),
+        ("seeds: 2\nseeds: 3", "line 2: 'seeds' is given twice"),
+        ("- a", "key: value"),
+        ("model: 3", "key: value"),
+        ("seed: 3", "Did you mean 'seeds'"),
+        ("seeds: [1]", "count"),
+        ("datasets: {a: b}", "list of names"),
+        ("extends: mine.yaml", "extends itself"),
+        ("per_dataset: {citseer: {}}", "Did you mean 'citeseer'"),
+        ("per_dataset: {movie: {train: {epoch: 3}}}", "Did you mean 'train.epochs'"),
+        ("per_model: {gcn: {model: {negatives: 3}}}", "Unknown setting"),
+    ],
+)
+def test_a_bad_config_names_its_file_and_fault(tmp_path, text, message):
+    with pytest.raises(BenchError, match=rf"mine\.yaml.*{message}"):
+        plan_jobs("synthetic", "gcn", config=config_from(tmp_path, text))
+
+
+def test_a_list_is_a_grid_and_a_setting_reaches_only_models_that_have_it():
+    grid = ["model.layers=1,2", "model.lambda_label=[0, 0.5, 1]"]
+    models = [job.experiment.model for job in plan_jobs("synthetic", "gcn, ML-GCN", grid)]
+    assert models == ["gcn"] * 2 + ["ml-gcn"] * 6
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False) | st.integers() | st.booleans())
+def test_a_value_survives_the_command_line(value):
+    assert parse_overrides([f"model.x={value!r}"]) == {"model": {"x": value}}
+
+
+@given(st.text())
+def test_any_text_after_set_parses_or_is_refused_cleanly(text):
+    try:
+        assert list(parse_overrides([f"model.x={text}"])) == ["model"]
+    except BenchError as error:
+        assert "--set" in str(error)
+
+
+def test_names_take_spaces_or_commas():
+    assert split_names(["a,b", "c,", " d"]) == ["a", "b", "c", "d"]
