@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import psutil
@@ -186,3 +188,19 @@ def test_out_of_memory_halves_the_pack_and_changes_no_score(tmp_path):
     whole = ThreadWorker("cpu", 1).train(tiny_pack(range(4)), lambda _: None)
     assert [record.scores for record in records] == [trial.record.scores for trial in whole]
     assert "was edited during the run" in refused.reason
+
+
+def test_what_a_model_started_ends_when_the_runner_is_killed():
+    worker = (
+        "import subprocess, sys; from bench.execute.serve import _die_with; "
+        "print(subprocess.Popen(['sleep', '600']).pid, flush=True); _die_with(int(sys.argv[1]))"
+    )
+    with subprocess.Popen(["sleep", "600"]) as runner:
+        line = [sys.executable, "-c", worker, str(runner.pid)]
+        with subprocess.Popen(line, stdout=subprocess.PIPE, start_new_session=True) as watcher:
+            try:
+                child = psutil.Process(int(watcher.stdout.readline()))
+                assert is_alive(child)
+            finally:
+                runner.kill()
+            wait_for(lambda: not is_alive(child), "the child's end")
