@@ -49,7 +49,8 @@ class Tracker:
     def start(self, stored: Iterable[Record]) -> None:
         """Connect, and send those of the trials stored earlier that W&B lacks."""
         for _ in range(LANES[self.tracking.mode]):
-            self._lanes.append(lane := queue.Queue())
+            lane: queue.Queue[Task | None] = queue.Queue()
+            self._lanes.append(lane)
             self._threads.append(threading.Thread(target=self._work, args=[lane], daemon=True))
             self._threads[-1].start()
         self._put("", lambda writer: None)  # so that a fault is told before any trial ends

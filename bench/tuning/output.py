@@ -40,7 +40,7 @@ def check_output(path: Path, config: Config) -> None:
         raise BenchError(f"--output {path} is part of --config, which it would extend. Rename it.")
     if not os.path.lexists(path):
         if not next(place for place in path.absolute().parents if os.path.lexists(place)).is_dir():
-            raise BenchError(f"--output {path} lies in a file. Name another place.")
+            raise BenchError(f"{path} lies in a file. Change --output or --results.")
         return
     with suppress(BenchError):
         if "tuning" in read_yaml(path):

@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import typer
 
 import bench
+from bench.cli.tune import tune as tune_command
 from bench.datamodules.graph import Split
 from bench.datamodules.settings import SplitRule
 from bench.errors import BenchError
@@ -174,6 +176,23 @@ def test_failed_trials_spend_budget_and_are_reported(packs):
     assert "not finite" in study.failed[0].failure
     assert summary([study]).splitlines()[1].split()[5:] == ["3", "2", "lr=0.01"]
     assert planned("results/tuned/tuned.yaml") == [study.base.experiment]
+
+
+def test_the_command_prints_the_summary_and_tells_of_failures(capsys):
+    space = write("space.yaml", "train: {lr: {low: 1e30, high: 1e31}}")
+    options = {"space": space, "seeds": 1, "overrides": [f"{k}={v}" for k, v in SMALL.items()]}
+    for trials, status in [(1, 0), (2, 1)]:
+        with pytest.raises(typer.Exit) as stop:
+            tune_command(["synthetic"], ["gcn"], trials, **options)
+        assert stop.value.exit_code == status
+        assert capsys.readouterr().out.splitlines()[1].startswith("synthetic  gcn")
+
+
+def test_the_manuals_space_is_valid():
+    manual = (Path(__file__).parents[3] / "docs" / "tuning.md").read_text(encoding="utf-8")
+    [study] = tune(space=write("space.yaml", manual.split("```yaml")[1].split("```")[0]))
+    assert study.trials[1].values["model.hidden"] in (64, 256)
+    assert "model.layers" not in study.searched
 
 
 def test_a_study_that_only_failed_writes_nothing_and_is_tried_again(packs):
