@@ -31,7 +31,10 @@ class Resources:
             value, is_count = getattr(self, name), name in ("workers", "threads")
             if value is None and name != "threads":
                 continue
-            if not isinstance(value, Integral if is_count else Real) or not 0 < value < math.inf:
+            if (
+                not isinstance(value, Integral if is_count else Real)
+                or not 0 < float(value) < math.inf
+            ):
                 kind = "a whole number" if is_count else "a number"
                 raise BenchError(f"--{name.replace('_', '-')} takes {kind} above 0, not {value!r}.")
         if self.executor.lower() not in EXECUTORS:

@@ -5,9 +5,10 @@ import math
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -33,7 +34,8 @@ def open_ray_pool(resources: "Resources") -> Iterator[Pool]:
         _check_reachable(str(resources.ray_address))
     if not find_spec("ray"):
         raise BenchError("--executor ray needs Ray. Install it: pip install 'mlgcn-bench[ray]'.")
-    with _connected(resources.ray_address):
+    # Ray prints news of its nodes, and standard output is for tables.
+    with redirect_stdout(sys.stderr), _connected(resources.ray_address):
         import ray
 
         from bench.execute.ray_worker import RayWorker, Shipments
@@ -130,7 +132,7 @@ def _connected(address: str | None) -> Iterator[None]:
         except Exception as error:
             what = f"join the Ray cluster at {address}" if address else "start Ray"
             raise BenchError(
-                f"Cannot {what}: {str(error).strip()} Check it with `ray status`; the command "
+                f"Cannot {what}: {str(error).strip().rstrip('.')}. Check `ray status`; the command "
                 "must run on one of its nodes, with the same versions of Ray and Python."
             ) from None
         finally:
