@@ -17,9 +17,7 @@ per_dataset:
     data: {features: row}
     train: {weight_decay: 5e-4, decay_on: first_layer}
     per_model:
-      gcn, partly-ml-gcn, ml-gcn:
-        model: {hidden: 16, input_dropout: 0.5}
-      mlp, cheb, sage:
+      gcn, partly-ml-gcn, ml-gcn, mlp, cheb, sage:
         model: {hidden: 16, input_dropout: 0.5}
       gat:  # Veličković et al., 2018
         model: {dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6, message_dropout: 0.6}
@@ -51,9 +49,24 @@ per_dataset:
     train: {weight_decay: 5e-4, select: last}
     decision: {rule: 0.5}
     per_model:
-      gcn, partly-ml-gcn, ml-gcn:
-        model: {hidden: 256}
-      mlp, cheb, sage, appnp:
+      gcn, partly-ml-gcn, ml-gcn, mlp, cheb, sage, appnp:
         model: {hidden: 256}
       deepwalk:
         model: {inverse_penalty: 10}
+
+  # Chosen on validation nodes; docs/methods.md lists what was tried.
+  humloc, eukloc, pcg, blogcatalog:
+    per_model:
+      gcn, partly-ml-gcn, ml-gcn:
+        train: {validate_every: 5}
+  humloc, eukloc:
+    data: {features: standard}
+  humloc, eukloc, pcg:
+    per_model:
+      gcn, partly-ml-gcn, ml-gcn:
+        model: {hidden: 128}
+  blogcatalog:
+    per_model:
+      gcn, partly-ml-gcn, ml-gcn:
+        model: {normalization: row}
+        train: {lr: 0.05}

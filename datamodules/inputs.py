@@ -9,6 +9,7 @@ from bench.datamodules.graph import Graph, Matrix
 from bench.datamodules.settings import DataSettings
 from bench.errors import BenchError
 
+LARGEST_DENSE_IDENTITY = 20_000  # for PyG's layers, most of which need dense features
 SYMMETRIC_NEEDS_UNDIRECTED = (
     "Symmetric normalisation comes from the Laplacian of an undirected graph and has no meaning "
     "on a directed one. Use model.normalization=row, or data.direction=undirected."

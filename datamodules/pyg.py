@@ -5,9 +5,7 @@ import scipy.sparse as sp
 import torch
 from torch_geometric.data import Data
 
-from bench.datamodules.inputs import GraphInputs
-
-LARGEST_DENSE_IDENTITY = 20_000
+from bench.datamodules.inputs import LARGEST_DENSE_IDENTITY, GraphInputs
 
 
 def unlabelled_data(inputs: GraphInputs) -> Data:

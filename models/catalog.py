@@ -58,9 +58,9 @@ class ModelSpec:
 
     def check_unchanged(self) -> None:
         """A record must not carry the revision of code that was edited while the run waited."""
-        if isinstance(self.target, str) and not self.is_built_in:
-            if not self.revision.endswith(code_digest(self.load_target())):
-                raise BenchError(f"{self.target} was edited during the run. Run the command again.")
+        from_file = isinstance(self.target, str) and not self.is_built_in
+        if from_file and not self.revision.endswith(code_digest(self.load_target())):
+            raise BenchError(f"{self.target} was edited during the run. Run the command again.")
 
     def load_class(self) -> "type[NodeClassifier]":
         target: Any = self.load_target()

@@ -5,6 +5,8 @@ probabilities.
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -60,10 +62,8 @@ def _ranking(logits: Tensor, y: Tensor) -> tuple[dict[str, float], int]:
 def single_label(logits: Tensor, y: Tensor) -> Evaluation:
     """From logits and one-hot labels, nodes × labels."""
     arguments = logits.argmax(1), y.to(torch.uint8).argmax(1), y.shape[1]
-    micro, macro, each = (
-        multiclass_f1_score(*arguments, average=average, validate_args=False).tolist()
-        for average in ("micro", "macro", "none")
-    )
+    f1 = partial(multiclass_f1_score, *arguments, validate_args=False)
+    micro, macro, each = f1("micro").item(), f1("macro").item(), f1("none").tolist()
     ranking, left_out = _ranking(logits, y)
     scores = {"micro_f1": micro, "macro_f1": macro, "accuracy": micro, **ranking}
     return Evaluation(scores, each, left_out)
@@ -83,14 +83,8 @@ def top_k(logits: Tensor, y: Tensor) -> Tensor:
 def multi_label(logits: Tensor, y: Tensor, tuned_threshold: float, rule: str) -> Evaluation:
     """From logits and 0/1 labels, nodes × labels. The threshold is a logit."""
 
-    def f1(decisions: Tensor, average: str) -> Tensor:
-        return multilabel_f1_score(
-            decisions,
-            y,
-            y.shape[1],
-            average=average,
-            validate_args=False,  # type: ignore[arg-type]
-        )
+    def f1(decisions: Tensor, average: Any) -> Tensor:
+        return multilabel_f1_score(decisions, y, y.shape[1], average=average, validate_args=False)
 
     rules = {"0.5": logits > 0, "tuned": logits > tuned_threshold, "topk": top_k(logits, y)}
     by_rule = {

@@ -68,7 +68,7 @@ def load_config(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Conf
         raise BenchError(f"{path}: `seeds` is a count of 1 or more, not {seeds!r}.")
     return Config(
         name=path.stem,
-        layers=base.layers + tuple(_layers(document, path)),
+        layers=base.layers + tuple(layers_of(document, path)),
         datasets=_sources(document, "datasets", path) or base.datasets,
         models=_sources(document, "models", path) or base.models,
         seeds=seeds,
@@ -121,19 +121,21 @@ def _changes(document: dict[str, Any], other_keys: Iterable[str], where: str) ->
     return parse_overrides(settings)
 
 
-def _sections(document: dict[str, Any], key: str, where: str) -> Iterator[tuple[Any, Any, str]]:
+def named_sections(
+    document: dict[str, Any], key: str, where: str
+) -> Iterator[tuple[Any, Any, str]]:
     for names, section in _mapping(document.get(key), f"{where}: `{key}`").items():
         place = f"{where}, {key} `{names}`"
         keys = tuple(name.strip().lower() for name in names.split(","))
         yield keys, _mapping(section, place), place
 
 
-def _layers(document: dict[str, Any], path: Path) -> Iterator[Layer]:
+def layers_of(document: dict[str, Any], path: Path) -> Iterator[Layer]:
     """From the general to the particular: top level, dataset, model, dataset and model."""
     yield Layer(_changes(document, _TOP_KEYS, str(path)), str(path))
-    datasets = list(_sections(document, "per_dataset", str(path)))
+    datasets = list(named_sections(document, "per_dataset", str(path)))
     for names, section, where in datasets:
         yield Layer(_changes(section, ["per_model"], where), where, datasets=names)
     for names, section, where in [((), document, str(path)), *datasets]:
-        for models, inner, place in _sections(section, "per_model", where):
+        for models, inner, place in named_sections(section, "per_model", where):
             yield Layer(_changes(inner, [], place), place, names, models)

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from bench.datamodules.inputs import LARGEST_DENSE_IDENTITY
 from bench.datamodules.splits import make_split
 from bench.plan.experiments import Job
 
@@ -55,77 +57,95 @@ def _solved(job: Job, entries: int) -> Estimate:
     )
 
 
+class _Network:
+    """The sizes that decide what a layered model costs. `name` is empty for a user's module."""
+
+    def __init__(self, job: Job, name: str, entries: int) -> None:
+        graph, settings = job.graph, job.experiment.settings
+        self.name, self.entries, self.nodes = name, entries, graph.num_nodes
+        self.model = settings["model"]
+        self.layers, self.hidden = self.number("layers", 2), self.number("hidden", 64)
+        self.hops = _hops(name, self.model, self.layers)
+        if name in ("cheb", "sage"):
+            self.hidden *= self.hops[0] + 1  # a term for each hop, and one for the node itself
+
+        scaling = settings["data"]["features"]
+        x = None if scaling == "none" else graph.features
+        columns = self.nodes if x is None else x.shape[1]
+        if x is None:
+            dense = not name and self.nodes <= LARGEST_DENSE_IDENTITY
+        else:
+            dense = isinstance(x, np.ndarray) or scaling == "standard" or not name
+        self.values_a_row = columns if dense else 1 if x is None else x.size / self.nodes
+        self.row_bytes = self.values_a_row * (FLOAT if dense else 3 * ENTRY)
+        inner = max(self.layers - 2, 0) * self.hidden
+        self.weights = (columns + inner + graph.num_labels) * self.hidden
+
+    def number(self, setting: str, default: int) -> int:
+        value = self.model.get(setting)
+        return value if type(value) is int else default
+
+    def rows(self, scored: float) -> list[float]:
+        """Of each layer, the last first, if edges fell at random."""
+        rows = [scored]
+        for hops in self.hops:
+            for _ in range(hops):
+                scored = self.nodes * -math.expm1(-scored * self.entries / self.nodes**2)
+            rows.append(scored)
+        return rows if self.name else [self.nodes] * len(rows)
+
+    def edges(self, scored: int) -> float:
+        spans = zip(self.hops, pairwise(self.rows(scored)), strict=True)
+        written = sum(near + (hops - 1) * far for hops, (near, far) in spans if hops)
+        return written * self.entries / self.nodes
+
+    def field_bytes(self, scored: int) -> float:
+        return self.edges(scored) * 2 * ENTRY + self.rows(scored)[-1] * self.row_bytes
+
+    def hidden_bytes(self, scored: int) -> float:
+        return sum(self.rows(scored)[1:-1]) * self.hidden * FLOAT
+
+    def message_bytes(self, scored: int) -> float:
+        if self.name == "gat":  # a few numbers for every edge and head
+            return self.edges(scored) * (64 + 6 * self.model["heads"] * FLOAT)
+        # PyG's layers hold a vector for every edge.
+        return 0 if self.name else 3 * self.entries * self.hidden * FLOAT * min(self.layers, 2)
+
+    def step_work(self, scored: int) -> float:
+        rows = self.rows(scored)
+        products = 4 * self.edges(scored) + sum(rows[1:-2]) * self.hidden
+        messages = self.message_bytes(scored) * (30 if self.name == "gat" else 1)
+        return (
+            (products + rows[-1] * self.values_a_row) * self.hidden + 40 * self.weights + messages
+        )
+
+
 def estimate(job: Job) -> Estimate:
-    graph, settings = job.graph, job.experiment.settings
-    model, train = settings["model"], settings["train"]
-    nodes, labels = graph.num_nodes, graph.num_labels
-    sizes = make_split(graph, job.split_rule, 0).sizes
-    entries = graph.adjacency.nnz * (2 if graph.directed else 1) + nodes
+    """The factors count buffers, and are set above the peaks that `make scale` measures."""
+    graph, recipe = job.graph, job.experiment.settings["train"]
+    entries = graph.adjacency.nnz * (2 if graph.directed else 1) + graph.num_nodes
     name = job.spec.name.rpartition("+")[2] if job.spec.is_built_in else ""
     if name in ("prior", "label-propagation", "deepwalk"):
         return _solved(job, entries)
-    whole_graph = not job.spec.packs and not name  # a user's module
 
-    def number(name: str, default: int) -> int:
-        value = model.get(name)
-        return value if type(value) is int else default
+    network, labels = _Network(job, name, entries), graph.num_labels
+    train, val, test = make_split(graph, job.split_rule, 0).sizes.values()
+    negatives = 0.0
+    if network.model.get("negative_mode") == "sampled":
+        pairs = np.square(np.diff(graph.labels.indptr), dtype=float)[graph.labelled].mean()
+        negatives = train * pairs * network.number("negatives", 5)
 
-    layers, hidden = number("layers", 2), number("hidden", 64)
-    hops = _hops(name, model, layers)
-    if name in ("cheb", "sage"):
-        hidden *= hops[0] + 1  # a term for each hop, and one for the node itself
-    x = None if settings["data"]["features"] == "none" else graph.features
-    columns = nodes if x is None else x.shape[1]
-    dense = isinstance(x, np.ndarray) or (
-        x is not None and settings["data"]["features"] == "standard"
-    )
-    stored_a_row = columns if dense else 1 if x is None else x.size / nodes
-    row_bytes = stored_a_row * (FLOAT if dense else 3 * ENTRY)
-    weights = columns * hidden + max(layers - 2, 0) * hidden**2 + hidden * labels
-
-    def reach(count: float) -> list[float]:
-        """Rows of each layer, the last first, if edges fell at random."""
-        rows = [count]
-        for own in hops:
-            for _ in range(own):
-                count = nodes * -math.expm1(-count * entries / nodes**2)
-            rows.append(count)
-        return [nodes] * len(rows) if whole_graph else rows
-
-    def edges(rows: list[float]) -> float:
-        spans = zip(hops, rows, rows[1:], strict=False)
-        return sum(near + (own - 1) * far for own, near, far in spans if own) * entries / nodes
-
-    def field(count: float) -> float:
-        rows = reach(count)
-        return edges(rows) * 3 * ENTRY + rows[-1] * row_bytes
-
-    rows = reach(sizes["train"])
-    activations = sum(rows[1:-1]) * hidden * FLOAT
-    cells = {phase: count * labels for phase, count in sizes.items()}
-    pairs = 0.0
-    if model.get("negative_mode") == "sampled":
-        squares = np.square(np.diff(graph.labels.indptr), dtype=float)[graph.labelled].mean()
-        pairs = sizes["train"] * squares * number("negatives", 5)
-    # Layers that pass messages hold a vector for every edge.
-    messages = 3.0 * entries * hidden * FLOAT * min(layers, 2) if whole_graph else 0
-    if name == "gat":  # a few numbers for every edge and head instead
-        messages = edges(reach(max(sizes.values()))) * (64 + 6 * model["heads"] * FLOAT)
-    training = 6 * activations + 40 * cells["train"] + 32 * cells["val"] + 72 * pairs + messages
-    training += field(sizes["train"]) + field(sizes["val"])
-    testing = field(sizes["test"]) + 2 * sum(reach(sizes["test"])[1:-1]) * hidden * FLOAT
-    testing += 14 * cells["test"]
-
-    fixed = LIBRARIES + 4 * entries * ENTRY + 2 * nodes * row_bytes + 12 * cells["test"]
-    if whole_graph and (x is not None or nodes <= 20_000):
-        fixed += 2 * nodes * columns * FLOAT
-    step = (4 * edges(rows) + sum(rows[1:-2]) * hidden + rows[-1] * stored_a_row) * hidden
-    step += rows[1] * hidden * labels + 40 * weights + 100 * (cells["train"] + pairs)
-    step += 30 * messages if name == "gat" else 0
-    checks = 0.5 if train["select"] != "last" else 0.05
+    training = network.field_bytes(train) + network.field_bytes(val) + 72 * negatives
+    training += 4 * network.hidden_bytes(train) + (40 * train + 32 * val) * labels
+    testing = network.field_bytes(test) + 2 * network.hidden_bytes(test) + 10 * test * labels
+    held = 6 * network.weights * FLOAT + 8 * labels**2 * FLOAT
+    shared = 3 * entries * ENTRY + 2 * graph.num_nodes * network.row_bytes
+    step = network.step_work(train) + 100 * (train * labels + negatives)
+    validations = 1 / (recipe["validate_every"] or (10 if recipe["select"] == "last" else 1))
     return Estimate(
-        fixed=fixed,
-        per_seed=max(training, testing) + 6 * weights * FLOAT + 8 * labels**2 * FLOAT,
-        hot=4 * activations + 4 * weights * FLOAT + field(sizes["train"]) / 2,
-        work=train["epochs"] * (STEP_WORK + step * (1 + checks) + messages),
+        fixed=LIBRARIES + shared + 8 * test * labels,
+        per_seed=max(training, testing) + held + network.message_bytes(max(train, val, test)),
+        hot=4 * (network.hidden_bytes(train) + network.weights * FLOAT)
+        + network.field_bytes(train) / 2,
+        work=recipe["epochs"] * (STEP_WORK + step * (1 + validations / 2)),
     )

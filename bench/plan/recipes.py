@@ -40,7 +40,7 @@ class Recipe:
     decision: DecisionSettings
 
 
-def _model_names(spec: ModelSpec) -> set[str]:
+def model_names(spec: ModelSpec) -> set[str]:
     """`ml-gcn+sage` also takes the settings of `sage`; `net:make` also those of `make`."""
     encoder = spec.name.removeprefix(f"{spec.losses}+")
     return {name.lower() for name in (spec.name, encoder, encoder.rpartition(":")[2])}
@@ -53,7 +53,7 @@ def check_layers(
     for layer in layers:
         try:
             _check_names("dataset", layer.datasets, datasets, [*DATASETS, SYNTHETIC])
-            running = [name for spec in specs for name in _model_names(spec)]
+            running = [name for spec in specs for name in model_names(spec)]
             _check_names("model", layer.models, running, list(MODELS))
             _check_keys(layer, specs)
         except BenchError as error:
@@ -72,7 +72,7 @@ def _check_names(kind: str, names: Sequence[str], used: Collection[str], known: 
 def _check_keys(layer: Layer, specs: list[ModelSpec]) -> None:
     candidates = specs if layer.origin == COMMAND_LINE else [*specs, *MODELS.values()]
     if layer.models:
-        candidates = [spec for spec in candidates if _model_names(spec) & set(layer.models)]
+        candidates = [spec for spec in candidates if model_names(spec) & set(layer.models)]
     valid = [f"model.{name}" for spec in candidates for name in spec.settings.model_fields]
     valid += [f"{s}.{name}" for s, kind in _FIXED_SECTIONS.items() for name in kind.model_fields]
     for section, values in layer.changes.items():
@@ -94,7 +94,7 @@ def recipes_for(layers: Sequence[Layer], dataset: str, spec: ModelSpec) -> list[
     names = {dataset.lower(), "facebook"} if dataset.startswith("facebook:") else {dataset.lower()}
     for layer in layers:
         if (not layer.datasets or names & set(layer.datasets)) and (
-            not layer.models or _model_names(spec) & set(layer.models)
+            not layer.models or model_names(spec) & set(layer.models)
         ):
             _merge(merged, layer.changes)
     merged["model"] = {k: v for k, v in merged["model"].items() if k in spec.settings.model_fields}

@@ -41,7 +41,7 @@ def _hint(parent: Path) -> str:
     runs = []
     for folder in _folders_in(parent):
         runs += _folders_in(folder) if folder.name == "published" else [folder]
-    runs = [run for run in runs if run.name not in {"records", "tables", "report", "failures"}]
+    runs = [run for run in runs if (run / "records").is_dir()]
     return f" Choose with --results from: {', '.join(map(str, runs))}." if runs else ""
 
 

@@ -38,11 +38,11 @@ class History(Callback):
         self._points: dict[str, tuple[list[int], list[np.ndarray]]] = {}
         self._reported = time.monotonic(), 0
 
-    def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
         self.epoch += 1
         self._steps.append(outputs["curves"])
 
-    def on_validation_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+    def on_validation_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
         steps, self._steps = [*self._steps, outputs], []
         epochs = [*range(self.epoch - len(steps) + 2, self.epoch + 1), self.epoch]
         names = [(epoch, name) for epoch, step in zip(epochs, steps, strict=True) for name in step]

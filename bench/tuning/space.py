@@ -8,8 +8,8 @@ from typing import Any
 
 from bench.errors import BenchError, unknown_name
 from bench.models.catalog import ModelSpec
-from bench.plan.config import Layer, _layers, _sections, read_yaml
-from bench.plan.recipes import _model_names
+from bench.plan.config import Layer, layers_of, named_sections, read_yaml
+from bench.plan.recipes import model_names
 from bench.report import names
 from bench.report.comparison import choose
 from bench.tuning.dimensions import Dimension, parse_dimension
@@ -68,7 +68,7 @@ def _covers(datasets: tuple[str, ...], dataset: str) -> bool:
 
 def applies(layer: Layer, dataset: str, spec: ModelSpec) -> bool:
     return _covers(layer.datasets, dataset) and (
-        not layer.models or bool(_model_names(spec) & set(layer.models))
+        not layer.models or bool(model_names(spec) & set(layer.models))
     )
 
 
@@ -114,15 +114,15 @@ def load_space(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Space
     base = load_space(parent, (*_extended_by, path)) if parent else Space()
 
     budgets = [((), parse_budget(document, f"{path}: "))]
-    sections = list(_sections(document, "per_dataset", str(path)))
+    sections = list(named_sections(document, "per_dataset", str(path)))
     budgets += [(datasets, parse_budget(own, f"{where}: ")) for datasets, own, where in sections]
     for _, section, where in [((), document, str(path)), *sections]:
-        for _, own, place in _sections(section, "per_model", where):
+        for _, own, place in named_sections(section, "per_model", where):
             if own != _without_budget(own):
                 raise BenchError(f"{place}: every model gets the same budget. Set it by dataset.")
     settings = _without_budget(document)
     settings["per_dataset"] = {",".join(own): _without_budget(rest) for own, rest, _ in sections}
-    return Space((*base.layers, *_checked(_layers(settings, path))), (*base.budgets, *budgets))
+    return Space((*base.layers, *_checked(layers_of(settings, path))), (*base.budgets, *budgets))
 
 
 def _without_budget(section: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ class _Logistic(torch.autograd.Function):
         ctx.shape = scores.shape
         scores, positive, total = (x.flatten(1) for x in (scores, positive, total))
         ctx.save_for_backward(scores, positive, total)
-        losses = F.softplus(scores, out=_with_gaps(scores))  # type: ignore[call-overload]
+        losses = F.softplus(scores, out=_with_gaps(scores))  # type: ignore[call-arg]
         return losses.mul_(total).addcmul_(positive, scores, value=-1).sum(1)
 
     @staticmethod

@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from statistics import median
 
 CASES = ["100000x100", "300000x100", "1000000x100", "100000x1000", "300000x1000"]
@@ -31,7 +32,7 @@ def measure(nodes, labels, epochs):
     (trial,) = train("synthetic", "ml-gcn", settings)
     unit = 1 if sys.platform == "darwin" else 1024
     return {
-        "epoch": median(b - a for a, b in zip(starts[1:], starts[2:], strict=False)),
+        "epoch": median(b - a for a, b in pairwise(starts[1:])),
         "seconds": trial.record.seconds,
         "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / GB,
         "estimate": expected / GB,

@@ -1,0 +1,61 @@
+"""The manual's commands run, and its links and settings are true."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench.datamodules.settings import DataSettings, SplitRule
+from bench.models.settings import DecisionSettings, MLGCNSettings, TrainSettings
+from bench.plan.config import load_config
+from tests.jobs import plan_jobs
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", ["configuration", "python", "own-graph", "own-model", "predictions"]
+)
+def test_a_pages_commands_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    shells = {"bash": ["bash", "-euc"], "python": [sys.executable, "-c"]}
+    commands = [[*shells[kind], code] for kind, code in blocks(page) if kind in shells]
+    assert commands
+    for command in commands:
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
+
+
+def test_the_example_config_resolves(tmp_path):
+    (tmp_path / "example.yaml").write_text(dict(blocks("configuration"))["yaml"])
+    (job,) = plan_jobs("synthetic", "gcn", config=load_config(tmp_path / "example.yaml"))
+    assert job.experiment.flat_settings["train.weight_decay"] == 1e-5
+
+
+def test_every_setting_is_documented():
+    text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    sections = {"data": DataSettings, "split": SplitRule, "model": MLGCNSettings}
+    sections |= {"train": TrainSettings, "decision": DecisionSettings}
+    keys = [f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields]
+    assert [key for key in keys if f"`{key}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    if page.name != "README.md":
+        assert f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
