@@ -100,7 +100,7 @@ def _labels(parts: _Parts) -> tuple[Matrix, list[str] | None]:
     if value is None:
         raise parts.missing("labels")
     if sp.issparse(value) and min(value.shape) == 1:
-        value = as_matrix(value, where).toarray()
+        value = sp.csr_array(as_matrix(value, where)).toarray()
     if value.ndim == 0:
         raise BenchError(f"{where} is one value; it needs a row for each node.")
     if value.ndim > 2 or (value.ndim == 2 and min(value.shape) != 1):

@@ -129,61 +129,64 @@ def _without_row_numbers(table: Table, places: list[int]) -> list[int]:
     return places
 
 
-def node_columns(table: Table, node: Column | None, known: Container[str]) -> tuple[int, list[int]]:
+def node_columns(table: Table, node: Column | None, known: set[str]) -> tuple[int, list[int]]:
     """The place of the node's id, and of every other column that is not a row number."""
     places = _used_columns(table)
-    keys = [names.key(table.title(place)) for place in places]
     if node is not None:
         place = find_column(table, node)
-    elif named := [
-        p for name in names.NODE for p, k in zip(places, keys, strict=True) if k == name
-    ]:
-        if keys.count(names.key(table.title(named[0]))) > 1:
-            raise top_fault(table, f"two columns are named {table.title(named[0])!r}.")
-        # Of an id and a name, the one that the edges use; a first column may have any name.
-        place = max(
-            [*named, places[0]][: len(named) + (not _numbers_rows(table, places[0]))],
-            key=lambda place: _share_known(table, place, known),
-        )
+    elif names.names_nodes([table.title(place) for place in places]):
+        place = _named_node_column(table, places, known)
     else:
         place = _unnamed_node_column(table, places, known)
-    return place, [
-        other
-        for other in places
-        if other != place and not (other < place and _is_row_number_column(table, other))
-    ]
+
+    def is_index(other: int) -> bool:
+        title = table.title(other)
+        called_so = names.is_row_number(title) or names.key(title) in ("x", "no")  # R's is X
+        return other < place and called_so and _numbers_rows(table, other)
+
+    return place, [other for other in places if other != place and not is_index(other)]
 
 
-def _is_row_number_column(table: Table, place: int) -> bool:
-    unnamed = names.is_row_number(table.title(place)) or names.key(table.title(place)) in (
-        "x",
-        "no",
-    )
-    return unnamed and _numbers_rows(table, place)
+def _named_node_column(table: Table, places: list[int], known: set[str]) -> int:
+    """Of an id, a name and a first column under any name, the one that the edges use."""
+    keys = {place: names.key(table.title(place)) for place in places}
+    candidates = [place for name in names.NODE for place in places if keys[place] == name]
+    if list(keys.values()).count(keys[candidates[0]]) > 1:
+        raise top_fault(table, f"two columns are named {table.title(candidates[0])!r}.")
+    # `node` settles it: a column of small whole numbers can resemble ids by chance.
+    if keys[candidates[0]] in ("node", "nodeid") and _share_known(table, candidates[0], known):
+        return candidates[0]
+    if not _numbers_rows(table, places[0]):
+        candidates.append(places[0])
+    return max(candidates, key=lambda place: _share_known(table, place, known))
 
 
-def _share_known(table: Table, place: int, known: Container[str]) -> float:
+def _share_known(table: Table, place: int, known: set[str]) -> float:
     """The share of the sample's rows that bring up a node of the edges for the first time."""
     cells = canonical_ids(table.column(place))
     return sum(cell in known for cell in set(cells)) / len(cells)
 
 
-def _unnamed_node_column(table: Table, places: list[int], known: Container[str]) -> int:
+def _unnamed_node_column(table: Table, places: list[int], known: set[str]) -> int:
     first = places[0]
     if len(places) > 1 and not _share_known(table, first, known):
         best = max(places[:3], key=lambda place: _share_known(table, place, known))
         if _share_known(table, best, known) and not any(map(is_number, table.column(best))):
             return best
-    if len(places) > 1 and _numbers_rows(table, first):
-        second = table.column(places[1])
-        if len(places) > 2 and len(set(second)) > 3 and _share_known(table, places[1], known) > 0.3:
-            shares = [_share_known(table, place, known) for place in places[:2]]
-            called_id = names.key(table.title(places[1])).endswith("id")
-            if _whole_numbers(second) and not called_id and shares[1] <= shares[0]:
-                raise top_fault(
-                    table,
-                    "the first column may be node ids or row numbers. Name the column of "
-                    "ids node, in a header or as `node` in dataset.yaml.",
-                )
-            return places[1]
-    return first
+    if len(places) < 3 or not _numbers_rows(table, first):
+        return first
+    second = table.column(places[1])
+    as_first, as_second = (_share_known(table, place, known) for place in places[:2])
+    if len(set(second)) <= 3 or as_second <= 0.3:
+        return first
+    called_id = names.key(table.title(places[1])).endswith("id")
+    if not _whole_numbers(second) or called_id or as_second > as_first:
+        return places[1]
+    # Ids repeat only in a table with more rows than there are nodes.
+    if as_second < 0.9 and table.sheet.text.count("\n") - table.sample[0].line < 1.05 * len(known):
+        return first
+    raise top_fault(
+        table,
+        "the first column may be node ids or row numbers. Name the column of ids node, in a "
+        "header or as `node` in dataset.yaml.",
+    )

@@ -1,7 +1,6 @@
 """A graph from a folder of tables: edges, labels, and optionally features, nodes and split."""
 
 import logging
-from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,7 +120,7 @@ def _read_files(
     return files, labels
 
 
-def _read_features(table: Table, file: FeaturesFile, known: Container[str]) -> Cells:
+def _read_features(table: Table, file: FeaturesFile, known: set[str]) -> Cells:
     node, places = columns.node_columns(table, file.node, known)
     if file.columns:
         places = [columns.find_column(table, column) for column in file.columns]

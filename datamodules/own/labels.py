@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,7 +36,7 @@ class Labels:
     names: list[str]
 
 
-def read_labels(table: Table, file: LabelsFile, known: Container[str]) -> Labels:
+def read_labels(table: Table, file: LabelsFile, known: set[str]) -> Labels:
     node, columns = node_columns(table, file.node, known)
     if file.columns:
         columns = [find_column(table, column) for column in file.columns]

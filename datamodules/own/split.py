@@ -1,7 +1,5 @@
 """The split file: a node, then train, val or test."""
 
-from collections.abc import Container
-
 import numpy as np
 
 from bench.datamodules.own.columns import find_column, named_column, node_columns, top_fault
@@ -19,7 +17,7 @@ _SPELLINGS = {
 }
 
 
-def read_split(table: Table, file: ColumnsFile, known: Container[str]) -> Cells:
+def read_split(table: Table, file: ColumnsFile, known: set[str]) -> Cells:
     node, columns = node_columns(table, file.node, known)
     if file.columns:
         columns = [find_column(table, column) for column in file.columns]

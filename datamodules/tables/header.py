@@ -33,7 +33,7 @@ def find_table(
         header: whether there is a header, if known.
         named: column names that the header is known to hold.
     """
-    rows = sheet.top
+    rows = sheet.top[sheet.text.startswith("%%MatrixMarket") :]  # its first row is its size
     if not rows:
         raise BenchError(f"{sheet.name} is empty.")
     evidence = _Evidence(sheet, others, edges)
@@ -80,8 +80,12 @@ class _Evidence:
         if not first:
             # A header over row numbers, unless it is a row of data that lost its id.
             return self.fits(row) and not counts_up(rest) and self._recurs(row, rest)
+        if is_number(first) and self.edges:  # a title may begin with a year
+            seconds = (cell for other in self.body for cell in other.cells[place + 1 : place + 2])
+            worded = not all(map(is_number, rest[:1])) and all(map(is_number, seconds))
+            return not worded or self.is_node(first) or self._recurs(row, [first, *rest[:1]])
         if is_number(first):
-            return self.edges or len(rest) < 3 or not counts_up([first, *rest])
+            return len(rest) < 3 or not counts_up([first, *rest])
         if (self._names_numbers(row) or self._names_values(row)) and not self.in_edges(first):
             return False
         if self.is_node(first) or (self.edges and any(map(self.is_node, rest[:1]))):
@@ -134,7 +138,9 @@ def _named_header(
                 break
             if found is None or (names_columns(row.cells[:2]) and not evidence.is_data(row)):
                 found = row
-        elif (evidence.fits(row) and is_number(first)) or evidence.is_node(first):
+        elif (
+            evidence.fits(row) and is_number(first) and evidence.is_data(row)
+        ) or evidence.is_node(first):
             break
     return found
 

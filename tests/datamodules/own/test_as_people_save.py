@@ -237,6 +237,18 @@ def test_a_first_row_that_resembles_a_header_is_kept(read, edges, labels):
     assert (graph.adjacency.nnz, graph.labelled.sum()) == (6, labels.count("\n"))
 
 
+@pytest.mark.parametrize("top", ["", "2024 edge list\n", "%%MatrixMarket matrix\n12 12 12\n"])
+def test_numbered_nodes_without_any_header(read, top):
+    graph = read(
+        {
+            "edges.txt": top + "".join(f"{n} {(n + 1) % 12} 1\n" for n in range(12)),
+            "labels.txt": "".join(f"{n} {n % 5} {n % 5 + 1}\n" for n in range(12)),
+        }
+    )
+    assert (graph.num_nodes, graph.adjacency.nnz, graph.num_labels) == (12, 24, 6)
+    assert graph.labels[[7]].indices.tolist() == [2, 3]
+
+
 def test_hashtags_are_nodes_not_comments(read):
     graph = read({"edges.csv": "#ai,#ml\n#ml,#db\n", "labels.csv": "#ai,x\n#ml,y\n#db,x\n"})
     assert (graph.node_ids, graph.adjacency.nnz) == (["#ai", "#db", "#ml"], 4)
