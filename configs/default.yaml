@@ -69,4 +69,4 @@ per_dataset:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
         model: {normalization: row}
-        train: {lr: 0.05}
+        train: {lr: 0.1}

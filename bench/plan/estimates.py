@@ -14,7 +14,7 @@ from bench.plan.experiments import Job
 FLOAT = 4
 ENTRY = 8  # a sparse matrix's value and column
 LIBRARIES = 500 * 2**20
-STEP_WORK = 1e7  # what the calls of one step cost however small the graph, in multiply-adds
+STEP_WORK = 2.5e7  # what the calls of one step cost however small the graph, in multiply-adds
 
 
 @dataclass(frozen=True)
