@@ -108,7 +108,8 @@ def local_modules(function: Callable[..., Any]) -> list[ModuleType]:
             file = getattr(used, "__file__", None)
             if used not in found and file and Path(file).is_file():
                 path = Path(file)
-                if "site-packages" not in path.parts and not libraries & set(path.parents):
+                installed = {"site-packages", "dist-packages"} & set(path.parts)
+                if not installed and not libraries & set(path.parents):
                     found.append(used)
     return found
 

@@ -33,7 +33,7 @@ def open_ray_pool(resources: "Resources") -> Iterator[Pool]:
     if resources.ray_address not in (None, "auto"):
         _check_reachable(str(resources.ray_address))
     if not find_spec("ray"):
-        raise BenchError("--executor ray needs Ray. Install it: pip install 'mlgcn-bench[ray]'.")
+        raise BenchError("--executor ray needs Ray. Install it: pip install '.[ray]' in the clone.")
     # Ray prints news of its nodes, and standard output is for tables.
     with redirect_stdout(sys.stderr), _connected(resources.ray_address):
         import ray

@@ -31,7 +31,7 @@ def _libraries() -> tuple[Any, Any]:
         from wandb_workspaces.reports import v2
     except ImportError:
         raise BenchError(
-            "`wandb dashboard` needs wandb-workspaces: pip install 'mlgcn-bench[dashboard]'."
+            "`wandb dashboard` needs wandb-workspaces: pip install '.[dashboard]' in the clone."
         ) from None
     return workspaces, v2
 

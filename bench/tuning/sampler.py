@@ -18,7 +18,7 @@ FAILED = -1.0  # below every score, so that the search turns away from what fail
 
 def require_optuna() -> None:
     if find_spec("optuna") is None:
-        raise BenchError("`tune` needs Optuna: pip install 'mlgcn-bench[tune]'.")
+        raise BenchError("`tune` needs Optuna: pip install '.[tune]' in the clone.")
 
 
 def suggest(dimensions: Mapping[str, Dimension], earlier: Sequence[StudyTrial]) -> dict[str, Any]:

@@ -163,7 +163,7 @@ def refusal(tmp_path, monkeypatch):
 
 
 def test_without_the_extra_the_remedy_is_named(refusal):
-    assert "pip install 'mlgcn-bench[ray]'" in refusal()
+    assert "pip install '.[ray]'" in refusal()
 
 
 def test_an_address_where_nothing_answers_is_refused(refusal):

@@ -167,4 +167,4 @@ def test_the_dashboard_is_saved(server, command, capsys):
 def test_the_dashboard_names_its_extra(server, command, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "wandb_workspaces", None)
     assert command("wandb", "dashboard") == 2
-    assert "mlgcn-bench[dashboard]" in capsys.readouterr().err
+    assert ".[dashboard]" in capsys.readouterr().err

@@ -249,5 +249,5 @@ def test_no_file_of_the_users_is_overwritten(packs):
 
 def test_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
-    with pytest.raises(BenchError, match=r"mlgcn-bench\[tune\]"):
+    with pytest.raises(BenchError, match=r"pip install .\.\[tune\]"):
         tune()
