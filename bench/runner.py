@@ -76,7 +76,7 @@ def run(
     folder = open_folder(results, recipe)
 
     tracking = Tracking.parse(wandb, wandb_project, wandb_entity, wandb_tags)
-    with Tracker(tracking, folder) as tracker, open_pool(Resources(**resources)) as pool:
+    with Tracker(tracking, folder) as tracker, open_pool(Resources.parse(resources)) as pool:
         stored = folder.read(set_aside_damaged=not dry_run)
         plan = make_plan(recipe, *chosen, changes, Graphs(Path(data_dir) if data_dir else None))
         asked = [(job, part.seeds(job.experiment.key, seeds)) for job in plan.jobs]

@@ -1,6 +1,6 @@
 """The base of every settings object."""
 
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -18,11 +18,12 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_booleans_as_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+    def _read_words(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, bool) and annotation not in (bool, Any):
             raise ValueError("true and false are not valid here")
-        return value
+        optional = type(None) in get_args(annotation)
+        return None if optional and isinstance(value, str) and value.lower() == "none" else value
 
     @classmethod
     def parse(cls, values: dict[str, Any], section: str) -> Self:

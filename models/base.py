@@ -138,7 +138,7 @@ class NodeClassifier(LightningModule):
         module: nn.Module = self
         while layers := [child for child in module.children() if list(child.parameters())]:
             module = layers[0]
-            if list(module.parameters(recurse=False)):
+            if list(module.parameters(recurse=False)) or hasattr(module, "propagate"):  # PyG's
                 break
         return list(module.parameters())
 

@@ -1,7 +1,6 @@
 """Every model by name. Looking one up imports no torch, unless it is a user's."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic import create_model
 
 from bench.errors import BenchError, unknown_name
+from bench.models import factories
 from bench.models import settings as model_settings
 from bench.models.baselines import settings as baselines
-from bench.plugins import absolute_spec, code_digest, is_plugin, load_callable
+from bench.plugins import absolute_spec, is_plugin, load_callable, spec_digest
+from bench.plugins.digest import object_digest
 from bench.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class ModelSpec:
         has_hidden: whether it returns hidden vectors, as ML-GCN's losses need.
         declines: gives the reason why the model cannot apply to a graph, if there is one.
         losses: the name in `ADDED_LOSSES` of the losses wrapped around the target.
+        parent: the built-in model that a user's class extends, and whose recipes it takes.
+        open_settings: whether a user's factory takes `**kwargs`.
     """
 
     name: str
@@ -41,6 +44,14 @@ class ModelSpec:
     has_hidden: bool = True
     declines: Callable[["Graph", Any], str | None] = lambda graph, data_settings: None
     losses: str | None = None
+    parent: str | None = None
+    open_settings: bool = False
+
+    def accepting(self, names: Iterable[str]) -> "ModelSpec":
+        """This model with these settings too, if it takes any."""
+        if not self.open_settings:
+            return self
+        return replace(self, settings=factories.with_more(self.settings, names))
 
     @property
     def is_built_in(self) -> bool:
@@ -59,7 +70,7 @@ class ModelSpec:
     def check_unchanged(self) -> None:
         """A record must not carry the revision of code that was edited while the run waited."""
         from_file = isinstance(self.target, str) and not self.is_built_in
-        if from_file and not self.revision.endswith(code_digest(self.load_target())):
+        if from_file and not self.revision.endswith(spec_digest(str(self.target))):
             raise BenchError(f"{self.target} was edited during the run. Run the command again.")
 
     def load_class(self) -> "type[NodeClassifier]":
@@ -169,21 +180,22 @@ ADDED_LOSSES: dict[str, tuple[str, type[Settings]]] = {
     "partly-ml-gcn": ("bench.models.ml_gcn:NodeLoss", model_settings.NodeLossSettings),
     "ml-gcn": ("bench.models.ml_gcn:LabelLoss", model_settings.LabelLossSettings),
 }
-_RESERVED = {"in_channels", "out_channels", "task", "seeds", "train", "decision", *dir(Settings)}
 
 
 def resolve_model(source: str | Callable[..., Any]) -> ModelSpec:
     """The model for a name, `MODULE:CALLABLE`, `ml-gcn+` either of those, or a callable."""
     if not isinstance(source, str):
+        if not callable(source):
+            raise BenchError(f"A model is a name or a callable, not a {type(source).__name__}.")
         named = getattr(source, "func", source)
-        return _users_model(getattr(named, "__name__", type(named).__name__), source, source)
+        return _users_model(getattr(named, "__name__", type(named).__name__), source)
     losses, plus, encoder = source.partition("+")
     if plus and losses.lower() in ADDED_LOSSES:
         return _with_losses(resolve_model(encoder), losses.lower())
     if is_plugin(source):
         place, name = source.rsplit(":", 1)
         module = place.removesuffix(".py").replace("\\", "/").rsplit("/", 1)[-1]
-        return _users_model(f"{module}:{name}", absolute_spec(source), load_callable(source))
+        return _users_model(f"{module}:{name}", absolute_spec(source))
     if source.endswith(".py"):
         raise BenchError(f"Name the function in {source} too, as in {source}:factory.")
     name = source.lower().replace("_", "-")
@@ -197,40 +209,16 @@ def _is_classifier(target: Any) -> bool:
     return isinstance(target, type) and issubclass(target, base)
 
 
-def _users_model(name: str, target: str | Callable[..., Any], loaded: Any) -> ModelSpec:
-    settings = loaded.Settings if _is_classifier(loaded) else _settings_of(name, loaded)
-    return ModelSpec(name, "your model", target, settings, code_digest(loaded), packs=False)
-
-
-def _settings_of(name: str, factory: Callable[..., Any]) -> type[Settings]:
-    """Settings for the factory's arguments after the first two."""
-    signature = inspect.signature(factory)
-    try:
-        sizes = signature.bind_partial(1, 1).arguments
-    except TypeError:
-        raise BenchError(
-            f"{name}{signature} must take in_channels and out_channels as its first two "
-            "arguments, then its own settings."
-        ) from None
-    fields: dict[str, Any] = {}
-    for argument, parameter in signature.parameters.items():
-        named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-        if argument in sizes or not named:
-            continue
-        default = parameter.default
-        if argument in _RESERVED or argument.startswith("_"):
-            if default is parameter.empty:
-                raise BenchError(
-                    f"{name}{signature} must take in_channels and out_channels first, and no "
-                    f"setting can be called {argument!r}. Wrap it in a function that does."
-                )
-        elif default is parameter.empty:
-            fields[argument] = (Any, ...)
-        elif isinstance(default, bool | int | float | str | list | tuple | dict | None):
-            # `dropout=0` must still take 0.5, so a number's own type is not enforced.
-            kinds: dict[type, Any] = {bool: bool, int: int | float, float: float, str: str}
-            fields[argument] = (kinds.get(type(default), Any), default)
-    return create_model("FactorySettings", __base__=Settings, **fields)
+def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
+    loaded: Any = load_callable(target) if isinstance(target, str) else target
+    revision = spec_digest(target) if isinstance(target, str) else object_digest(target)
+    spec = ModelSpec(name, "your model", target, Settings, revision, packs=False)
+    if not _is_classifier(loaded):
+        settings = factories.settings_of(name, loaded)
+        return replace(spec, settings=settings, open_settings=factories.takes_any_setting(loaded))
+    built_in = {model.target: model.name for model in MODELS.values()}
+    ancestors = (built_in.get(f"{c.__module__}:{c.__name__}") for c in loaded.__mro__)
+    return replace(spec, settings=loaded.Settings, parent=next(filter(None, ancestors), None))
 
 
 def _with_losses(encoder: ModelSpec, losses: str) -> ModelSpec:

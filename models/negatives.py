@@ -2,7 +2,8 @@
 
 import numpy as np
 
-CELLS = 4096
+CELL_BITS = 11
+CELLS = 2**CELL_BITS
 
 
 class Noise:
@@ -15,9 +16,12 @@ class Noise:
         self.ends = self.mass.cumsum()
         self.starts = np.append(0, self.ends[:-1])
         self.ends[self.ends >= self.ends[-1]] = np.inf  # rounding must not draw past the last
-        # Most cells of [0, 1] lie within one label's interval, which spares the search.
-        edges = self.ends.searchsorted(np.arange(CELLS + 2) / CELLS, side="right")
-        self.label_of_cell = np.where(edges[:-1] == edges[1:], edges[:-1], -1)
+
+    def label_at(self, point: np.ndarray, positive: np.ndarray) -> np.ndarray:
+        """Inverts the distribution function, stepping over the positive's own interval."""
+        hole = self.mass[positive]
+        point = point * (1 - hole)
+        return self.ends.searchsorted(point + (point >= self.starts[positive]) * hole, side="right")
 
     def expected(self, positive: np.ndarray) -> np.ndarray:
         """The mean weight of one negative on each label, from weights on the positives."""
@@ -31,17 +35,20 @@ class Sampler:
     """Draws one negative for each of a fixed list of positive labels."""
 
     def __init__(self, noise: Noise, positives: np.ndarray) -> None:
-        self.noise = noise
-        self.hole_start = noise.starts[positives] * CELLS
-        self.hole_size = noise.mass[positives] * CELLS
-        self.span = CELLS - self.hole_size
+        self.noise, self.positives = noise, positives
+        distinct, rows = np.unique(positives, return_inverse=True)
+        # Most cells of [0, 1] lie within one label's interval, which spares the search.
+        edges = noise.label_at(np.arange(CELLS + 1) / CELLS, distinct[:, None])
+        table = np.where(edges[:, :-1] == edges[:, 1:], edges[:, :-1], -1)
+        self.table = table.astype(np.min_scalar_type(-len(noise.mass))).ravel()
+        self.row_starts = rows * CELLS
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
-        """Inverts the distribution function, stepping over the positive's own interval."""
-        point = random.random(len(self.span))
-        point *= self.span
-        point += (point >= self.hole_start) * self.hole_size
-        labels = self.noise.label_of_cell[point.astype(np.intp)]
-        unsure = np.flatnonzero(labels < 0)
-        labels[unsure] = self.noise.ends.searchsorted(point[unsure] / CELLS, side="right")
+        count = len(self.positives)
+        bits = random.bit_generator.random_raw(-(-count // 4)).view(np.uint16)
+        cells = bits[:count] >> (16 - CELL_BITS)
+        labels = self.table.take(self.row_starts + cells)
+        (unsure,) = (labels < 0).nonzero()
+        point = (cells[unsure] + random.random(len(unsure))) / CELLS
+        labels[unsure] = self.noise.label_at(point, self.positives[unsure])
         return labels

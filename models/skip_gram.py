@@ -79,9 +79,8 @@ class _Weights:
         if self.expected_total is not None:
             return self.expected_total
         draws = zip(self.samplers, random.generators, strict=True)
-        cells = np.concatenate([sampler.draw(generator) for sampler, generator in draws])
-        cells += self.row_starts
-        index = torch.from_numpy(cells).to(self.shares.device, non_blocking=True)
+        labels = np.concatenate([sampler.draw(generator) for sampler, generator in draws])
+        index = torch.from_numpy(self.row_starts + labels).to(self.shares.device, non_blocking=True)
         return self.positive.view(-1).scatter_add(0, index, self.shares).view_as(self.positive)
 
 

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
+from typing import Any
 
 from bench.errors import BenchError, unknown_name
 from bench.execute.devices import find_hardware
@@ -25,6 +26,14 @@ class Resources:
     time_limit: float | None = None
     executor: str = "local"
     ray_address: str | None = None
+
+    @staticmethod
+    def parse(options: dict[str, Any]) -> "Resources":
+        """From the keyword arguments that a function has no other use for."""
+        valid = [field.name for field in fields(Resources)]
+        for name in options.keys() - set(valid):
+            raise BenchError(f"{unknown_name('argument', name, valid)} Settings go in `overrides`.")
+        return Resources(**options)
 
     def __post_init__(self) -> None:
         for name in ("workers", "threads", "memory", "time_limit"):

@@ -1,6 +1,7 @@
 """A pack on its way to a worker. Its graph travels apart, since packs share graphs."""
 
 import pickle
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,9 @@ class Parcel:
         spec = pack.job.spec
         by_name = isinstance(spec.target, str) and not spec.is_built_in
         emptied: dict[str, Any] = {"graph": None, "spec": None if by_name else spec}
+        # PyG gives a script's layers methods from generated modules, which no worker can import.
+        for name in [name for name in sys.modules if name.startswith("__main___")]:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
         pickled = cloudpickle.dumps(replace(pack, job=replace(pack.job, **emptied)))
         return Parcel(pickled, spec.source if by_name else None)
 
@@ -30,6 +34,8 @@ class Parcel:
         pack = pickle.loads(self.pickled)
         spec = pack.job.spec
         if self.model_source:
-            spec = replace(resolve_model(self.model_source), revision=pack.job.experiment.revision)
+            experiment = pack.job.experiment
+            spec = resolve_model(self.model_source).accepting(experiment.settings["model"])
+            spec = replace(spec, revision=experiment.revision)
         spec.check_unchanged()
         return replace(pack, job=replace(pack.job, spec=spec, graph=graph))

@@ -11,17 +11,20 @@ from pathlib import Path
 
 from bench.execute.parcel import Parcel
 from bench.models.catalog import ModelSpec
-from bench.plugins import local_modules
-
-NAMED_FILE = "named-file"  # no module can have this name
+from bench.plugins import load_module
+from bench.plugins.digest import defining_module
+from bench.plugins.sources import is_users, module_files
 
 
 @dataclass(frozen=True)
 class UsersCode:
-    """Sources by their path below an import root. `named_file` is the model's, if it has one."""
+    """Sources by their path below an import root.
+
+    `named_file` is the path by which the model was named, if any, and its module among `files`.
+    """
 
     files: dict[str, bytes] = field(default_factory=dict)
-    named_file: str | None = None
+    named_file: tuple[str, str] | None = None
 
     @staticmethod
     def gather(spec: ModelSpec) -> "UsersCode":
@@ -29,19 +32,22 @@ class UsersCode:
         this includes what it imports inside functions."""
         if spec.is_built_in:
             return UsersCode()
-        used = {module.__name__.partition(".")[0] for module in local_modules(spec.load_target())}
+        module = defining_module(spec.target) if callable(spec.target) else None
+        module = module or load_module(str(spec.target)).__name__
+        paths = module_files(module)
+        used = {name.partition(".")[0] for name in paths}
         staying = {*packages_distributions().keys() - used, "bench", "__main__", "__mp_main__"}
-        files = {}
-        for name, module in list(sys.modules.items()):
-            path = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-            if name.partition(".")[0] not in staying and _is_users(path):
-                ending = "/__init__.py" if path.name == "__init__.py" else ".py"
-                files[name.replace(".", "/") + ending] = path.read_bytes()
+        for name, imported in list(sys.modules.items()):
+            paths.setdefault(name, Path(getattr(imported, "__dict__", {}).get("__file__") or ""))
+        files = {
+            name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py"): (
+                path.read_bytes()
+            )
+            for name, path in paths.items()
+            if name.partition(".")[0] not in staying and path.suffix == ".py" and is_users(path)
+        }
         place = spec.target.rpartition(":")[0] if isinstance(spec.target, str) else ""
-        if not place.endswith(".py"):
-            return UsersCode(files)
-        files[f"{NAMED_FILE}/{Path(place).name}"] = Path(place).read_bytes()
-        return UsersCode(files, place)
+        return UsersCode(files, (place, module) if place.endswith(".py") else None)
 
     @contextmanager
     def unpacked(self, folder: Path, parcel: Parcel) -> Iterator[Parcel]:
@@ -57,17 +63,9 @@ class UsersCode:
                 (folder / name).write_bytes(source)
             importlib.invalidate_caches()
             if self.named_file and parcel.model_source:
-                copy = folder / NAMED_FILE / Path(self.named_file).name
-                moved = parcel.model_source.replace(self.named_file, str(copy))
+                moved = parcel.model_source.replace(*self.named_file)
                 parcel = replace(parcel, model_source=moved)
             yield parcel
         finally:
             sys.path.remove(str(folder))
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _is_users(path: Path) -> bool:
-    installed = {"site-packages", "dist-packages"} & set(path.parts) or any(
-        path.is_relative_to(Path(prefix, "lib")) for prefix in (sys.prefix, sys.base_prefix)
-    )
-    return path.suffix == ".py" and not installed and path.is_file()

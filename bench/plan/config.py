@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from bench.datamodules.catalog import DATASETS, SYNTHETIC
 from bench.errors import BenchError, unknown_name
 from bench.plan.overrides import Changes, Loader, parse_overrides, split_names
 from bench.plugins import is_plugin
@@ -35,6 +36,10 @@ class Config:
     datasets: tuple[str, ...] = ("all",)
     models: tuple[str, ...] = ()
     seeds: int = 10
+
+    @property
+    def listed(self) -> list[str]:
+        return [source.lower() for source in (*self.datasets, *self.models)]
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -101,10 +106,11 @@ def _sources(document: dict[str, Any], key: str, path: Path) -> tuple[str, ...]:
         raise BenchError(f"{path}: `{key}` is a list of names, not {value!r}.")
 
     def anchored(name: str) -> str:
-        losses, plus, rest = name.rpartition("+")
+        losses, plus, rest = name.rpartition("+") if key == "models" else ("", "", name)
         file = rest.rsplit(":", 1)[0] if is_plugin(rest) else rest
-        beside = path.parent not in {p.parent for p in shipped_configs().values()}
-        if beside and (path.parent / file).exists():
+        built_in = rest.lower() in ("all", SYNTHETIC, *DATASETS)
+        is_path = file.endswith(".py") if key == "models" else not built_in
+        if is_path and (path.parent / file).exists():
             return f"{losses}{plus}{path.parent / rest}"
         return name
 
@@ -118,7 +124,7 @@ def _changes(document: dict[str, Any], other_keys: Iterable[str], where: str) ->
             raise BenchError(f"{where}: {unknown_name('key', key, [*other_keys, *SECTIONS])}")
         if key in SECTIONS:
             settings[key] = _mapping(value, f"{where}: `{key}`")
-    return parse_overrides(settings)
+    return parse_overrides({key: value for key, value in settings.items() if value != {}})
 
 
 def named_sections(

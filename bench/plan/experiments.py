@@ -17,7 +17,8 @@ from bench.models.catalog import MAIN_MODELS, MODELS, ModelSpec, resolve_model
 from bench.models.settings import DecisionSettings
 from bench.plan.config import Config, Layer
 from bench.plan.overrides import Changes, split_names
-from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, recipes_for
+from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, keys_meant_for, recipes_for
+from bench.plugins import describe_error
 from bench.settings import Settings
 from bench.store.records import Experiment, Omission
 
@@ -69,7 +70,8 @@ def choose_datasets(datasets: Any, config: Config) -> list[Source]:
     named = _listed(datasets)
     for value in named or config.datasets:
         if not isinstance(value, str):
-            name = str(getattr(value, "name", None) or f"graph-{len(sources) + 1}")
+            name = getattr(value, "name", None)
+            name = name if isinstance(name, str) and name else f"graph-{len(sources) + 1}"
             sources[id(value)] = Source(name, value)
         elif value.lower() == "all":
             for name in DATASETS:
@@ -134,6 +136,8 @@ def make_job(source: Source, graph: Graph, spec: ModelSpec, recipe: Recipe) -> J
     # Defaults are left out, so that an option added later changes no key.
     deciding = {name: settings.changed() for name, settings in sections.items()}
     deciding["data"].pop("task", None)  # the fingerprint holds the task
+    if not spec.is_built_in:  # a user's defaults can change
+        deciding["model"] = recipe.model.model_dump(mode="json")
     if train.select == "last":
         deciding["train"].pop("validate_every", None)
     identity = [graph.name, graph.fingerprint, spec.name, spec.revision]
@@ -168,9 +172,22 @@ def _check(job: Job) -> None:
     graph = job.graph
     make_split(graph, job.split_rule, 0)
     if not job.spec.is_built_in:
-        features = None if job.experiment.settings["data"]["features"] == "none" else graph.features
-        sizes = graph.num_nodes if features is None else features.shape[1], graph.num_labels
-        job.spec.load_class()(*sizes, graph.task, **model_arguments(job.experiment))
+        _try_to_build(job)
+
+
+def _try_to_build(job: Job) -> None:
+    import torch  # a user's model has loaded it already
+
+    from bench.datamodules.datamodule import GraphDataModule
+
+    data = GraphDataModule(job.graph, data=job.experiment.settings["data"])
+    try:
+        with torch.random.fork_rng(devices=[]):  # the caller's random stream is theirs
+            job.spec.load_class().for_data(data, **model_arguments(job.experiment))
+    except BenchError:
+        raise
+    except Exception as error:
+        raise BenchError(f"{job.spec.name} could not be built: {describe_error(error)}.") from None
 
 
 def make_plan(
@@ -182,7 +199,8 @@ def make_plan(
 ) -> Plan:
     """Validate every setting, then read the data."""
     layers = (*config.layers, Layer(overrides, COMMAND_LINE))
-    check_layers(layers, [source.name.lower() for source in sources], specs)
+    specs = [spec.accepting(keys_meant_for(spec, specs, layers)) for spec in specs]
+    check_layers(layers, [source.name.lower() for source in sources], specs, config.listed)
     recipes = {
         id(source): [(spec, r) for spec in specs for r in recipes_for(layers, source.name, spec)]
         for source in sources
@@ -222,7 +240,7 @@ def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
     )
     if graph.fingerprint != experiment.fingerprint:
         raise BenchError(f"the data of {experiment.dataset_source} has changed since")
-    spec = resolve_model(experiment.model_source)
+    spec = resolve_model(experiment.model_source).accepting(settings["model"])
     if spec.revision != experiment.revision:
         raise BenchError(f"the code of {experiment.model_source} has changed since")
     return Job(experiment, spec, graph)

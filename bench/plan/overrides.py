@@ -31,6 +31,14 @@ Loader.add_implicit_resolver(
 )
 
 
+def _whole_number(loader: Loader, node: yaml.ScalarNode) -> int:
+    """`064` is 64, not octal."""
+    return int(node.value) if node.value.isdigit() else loader.construct_yaml_int(node)
+
+
+Loader.add_constructor("tag:yaml.org,2002:int", _whole_number)
+
+
 def split_names(values: Iterable[str] | None) -> list[str]:
     """Names given apart or joined by commas. A path that exists keeps its commas."""
     names: list[str] = []
@@ -55,7 +63,7 @@ def parse_overrides(overrides: Iterable[str] | Mapping[str, Any] | None) -> Chan
     changes: Changes = {}
     for key, value in pairs:
         section, dot, name = str(key).strip().partition(".")
-        if not dot and isinstance(value, Mapping):
+        if not dot and isinstance(value, Mapping) and value:
             changes.setdefault(section, {}).update(value)
         else:
             changes.setdefault(section if dot else "", {})[name if dot else section] = value
@@ -66,6 +74,8 @@ def _parse_assignment(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals or not value.strip():
         raise BenchError(f"--set takes KEY=VALUE, such as model.hidden=64, not {text!r}.")
+    if re.fullmatch(r"\s*\d+,0\d+\s*", value):
+        raise BenchError(f"--set {text}: write decimals with a point. A comma makes a grid.")
     if "," in value and not value.lstrip().startswith(("[", "{", "'", '"')):
         value = f"[{value}]"
     try:

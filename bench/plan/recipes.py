@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from bench.datamodules.catalog import DATASETS, SYNTHETIC, builtin_entry
@@ -41,23 +42,56 @@ class Recipe:
 
 
 def model_names(spec: ModelSpec) -> set[str]:
-    """`ml-gcn+sage` also takes the settings of `sage`; `net:make` also those of `make`."""
-    encoder = spec.name.removeprefix(f"{spec.losses}+")
-    return {name.lower() for name in (spec.name, encoder, encoder.rpartition(":")[2])}
+    """The sections that apply: for `ml-gcn+sage` also `sage`, for `net:make` also `make`.
+
+    A user's class takes a built-in model's recipe by extending it, never by sharing its name.
+    """
+    encoder = spec.name.removeprefix(f"{spec.losses}+").lower()
+    names = {spec.name.lower(), encoder, encoder.rpartition(":")[2]}
+    if spec.is_built_in:
+        return names
+    return names - MODELS.keys() | ({spec.parent} if spec.parent else set())
+
+
+def keys_meant_for(spec: ModelSpec, specs: list[ModelSpec], layers: Sequence[Layer]) -> list[str]:
+    """`model` keys in the model's own sections, and general ones that no chosen model knows."""
+    known = {name for other in specs for name in other.settings.model_fields}
+    return [
+        name
+        for layer in layers
+        for name in layer.changes.get("model", {})
+        if (model_names(spec) & set(layer.models) if layer.models else name not in known)
+    ]
 
 
 def check_layers(
-    layers: Sequence[Layer], datasets: Collection[str], specs: list[ModelSpec]
+    layers: Sequence[Layer],
+    datasets: Collection[str],
+    specs: list[ModelSpec],
+    listed: Sequence[str] = (),
 ) -> None:
-    """Refuse unknown settings and mistyped section names, whether or not this run uses them."""
+    """Refuse unknown settings and mistyped section names, whether or not this run uses them.
+
+    `listed` is what the config itself would run, for which it may well have sections.
+    """
+    running = [name for spec in specs for name in model_names(spec)]
     for layer in layers:
         try:
-            _check_names("dataset", layer.datasets, datasets, [*DATASETS, SYNTHETIC])
-            running = [name for spec in specs for name in model_names(spec)]
-            _check_names("model", layer.models, running, list(MODELS))
+            for kind, names, used, known in (
+                ("dataset", layer.datasets, datasets, [*DATASETS, SYNTHETIC]),
+                ("model", layer.models, running, list(MODELS)),
+            ):
+                unlisted = [n for n in names if not any(_is_named(s, n) for s in listed)]
+                _check_names(kind, unlisted, used, known)
             _check_keys(layer, specs)
         except BenchError as error:
             raise BenchError(f"{layer.origin}: {error}") from None
+
+
+def _is_named(source: str, name: str) -> bool:
+    """Whether a path or MODULE:CALLABLE goes by `name`, judged without loading it."""
+    last = Path(source).name.replace(".py:", ":")
+    return name in (last, last.rpartition(":")[2], last.partition(".")[0])
 
 
 def _check_names(kind: str, names: Sequence[str], used: Collection[str], known: list[str]) -> None:
@@ -106,12 +140,14 @@ def recipes_for(layers: Sequence[Layer], dataset: str, spec: ModelSpec) -> list[
 
 def _merge(merged: Changes, changes: Changes) -> None:
     kind = merged["split"].get("kind")
-    if changes.get("split", {}).get("kind", kind) != kind:
+    new_kind = changes.get("split", {}).get("kind")
+    if new_kind in ("published", "public") or (kind and new_kind and new_kind != kind):
         merged["split"] = {}  # sizes belong to the kind they were given for
-    if changes.get("train", {}).get("select") == "last":
+    select = changes.get("train", {}).get("select")
+    if "last" in (select if isinstance(select, list) else [select]):
         merged["train"].pop("patience", None)
-    for section, values in changes.items():
-        merged[section] |= values
+    for section in merged:
+        merged[section] |= changes.get(section, {})
 
 
 def _grid(merged: Changes, spec: ModelSpec) -> Iterator[Changes]:

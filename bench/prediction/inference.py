@@ -25,7 +25,8 @@ class Predictions:
 
 @torch.no_grad()
 def infer(job: Job, seed: int, weights: Path) -> Predictions:
-    model, data = build(job, [seed])
+    with torch.random.fork_rng(devices=[]):  # the caller's random stream is theirs
+        model, data = build(job, [seed])
     try:
         model.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True))
     except (RuntimeError, EOFError, OSError, ValueError, pickle.UnpicklingError):

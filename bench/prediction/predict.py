@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bench.datamodules.own.manifest import read_manifest, role_of
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.execute.executors import Resources, open_pool
@@ -16,12 +17,6 @@ from bench.prediction import export
 from bench.runner import open_folder, refresh_tables, train_and_store
 
 log = logging.getLogger(__name__)
-_OUR_HEADERS = (
-    b"node,split,predicted,",
-    b"node\tsplit\tpredicted\t",
-    b"node,dim_0",
-    b"label,dim_0",
-)
 
 
 class TrialFailed(BenchError):
@@ -57,7 +52,7 @@ def predict(
     if weights.exists():
         log.info("Using the saved weights %s.", weights)
     else:
-        with open_pool(Resources(**resources)) as pool:
+        with open_pool(Resources.parse(resources)) as pool:
             folder.check_writable()
             packs = make_packs([(job, [seed])], pool.hardware.capacity, keep_weights=True)
             train_and_store(packs, pool, folder)
@@ -105,7 +100,14 @@ def _check_request(job: Job, *destinations: str | Path | None) -> None:
     source = Path(job.experiment.dataset_source)
     for path in paths:
         export.check_destination(path, job.graph.num_nodes, job.graph.num_labels + 3)
-        if source.is_absolute() and path.is_file() and path.resolve().is_relative_to(source):
-            with path.open("rb") as file:
-                if not file.read(32).startswith(_OUR_HEADERS):
-                    raise BenchError(f"{path} may be part of the dataset. Write to another file.")
+        if source.is_absolute() and _is_input(path.resolve(), source):
+            raise BenchError(f"{path} would be read as part of the dataset. Choose another name.")
+
+
+def _is_input(path: Path, source: Path) -> bool:
+    if not source.is_dir():
+        return path == source
+    named = (getattr(file, "file", None) for file in vars(read_manifest(source)).values())
+    if path in [(source / name).resolve() for name in named if name]:
+        return True
+    return path.parent == source and role_of(path.name) is not None

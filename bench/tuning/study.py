@@ -12,7 +12,7 @@ from bench.models.catalog import ModelSpec
 from bench.plan.config import Config, Layer
 from bench.plan.experiments import Graphs, Job, Source, make_job, make_plan
 from bench.plan.overrides import Changes, parse_overrides
-from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, recipes_for
+from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, keys_meant_for, recipes_for
 from bench.tuning.dimensions import Dimension
 from bench.tuning.space import Budget, Space
 from bench.tuning.storage import StudyFolder, StudyPlan, StudyTrial
@@ -122,7 +122,9 @@ def make_subjects(
                 f"A config cannot have a section for {bad[0]!r}, which holds a comma or is the "
                 "name of two datasets or models. Rename it."
             )
-    check_layers((*layers, *space.layers), datasets, specs)
+    every_layer = (*layers, *space.layers)
+    specs = [spec.accepting(keys_meant_for(spec, specs, every_layer)) for spec in specs]
+    check_layers(every_layer, datasets, specs, config.listed)
     given = {f"{section}.{name}" for section, values in overrides.items() for name in values}
     subjects = []
     for source in sources:

@@ -47,7 +47,7 @@ def tune(
     chosen = choose_datasets(datasets, base), choose_models(models, base)
     graphs = Graphs(Path(data_dir) if data_dir else None)
 
-    with open_pool(Resources(**resources)) as pool:
+    with open_pool(Resources.parse(resources)) as pool:
         studies = make_studies(base, *chosen, changes, search_space, budget, graphs, folder)
         if not studies:
             raise BenchError("Nothing to tune: every dataset is missing or was declined.")

@@ -65,8 +65,9 @@ def test_predictions_cover_every_node_and_agree_with_the_record(
     cells = next(openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_cols())[1:]
     assert sorted((cell.value, cell.data_type) for cell in cells) == sorted((n, "s") for n in NODES)
 
-    with pytest.raises(bench.BenchError, match="part of the dataset"):
-        bench.predict(graph_folder, "ml-gcn", graph_folder / "labels.csv", **options)
+    for name in ("labels.csv", "nodes.tsv"):
+        with pytest.raises(bench.BenchError, match="part of the dataset"):
+            bench.predict(graph_folder, "ml-gcn", graph_folder / name, **options)
     folder.weights_path(record.experiment, 2).write_bytes(b"cut")
     with pytest.raises(bench.BenchError, match="damaged"):
         bench.predict(graph_folder, "ml-gcn", tmp_path / "out.csv", **options)

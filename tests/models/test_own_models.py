@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from bench.datamodules import GraphDataModule
 from bench.errors import BenchError
 from bench.models.catalog import resolve_model
+from bench.plan.config import load_config
+from bench.plan.recipes import recipes_for
+from bench.training.fit import build
 from tests.graphs import random_graph
 from tests.jobs import logits_of, plan_jobs, train
 
@@ -36,8 +40,6 @@ def test_a_plain_module_trains_as_in_a_plain_loop():
     settings = SHORT | {"train.select": "last", "model.hidden": 9}
     (trial,) = train(GRAPH, SAGE, settings, seeds=[3])
     (job,) = plan_jobs(GRAPH, SAGE, settings)
-
-    from bench.datamodules import GraphDataModule
 
     data = GraphDataModule(GRAPH, seeds=[3]).data
     torch.manual_seed(3)
@@ -82,6 +84,8 @@ def test_a_subclass_adds_a_loss():
         ({"made": "Net(a, b + 1)"}, r"\(11, 5\), but returned \(11, 6\)"),
         ({"made": "torch.nn.Identity()"}, "no parameters"),
         ({"arguments": "x"}, r"module\(x, edge_index\)"),
+        ({"result": "super().forward(x).log_softmax(1)"}, "raw logits"),
+        ({"result": "super().forward(x).softmax(1)"}, "raw logits"),
         ({"result": "{}"}, "but returned dict"),
     ],
 )
@@ -134,3 +138,36 @@ def test_closures_and_partials_differ_by_what_they_hold():
 
     factories = closure(4), closure(5), partial(sage, hidden=4), partial(sage, hidden=5)
     assert len({plan_jobs(GRAPH, f)[0].experiment.key for f in factories}) == 4
+
+
+def built(source, settings=None, graph=GRAPH):
+    return build(plan_jobs(graph, source, settings)[0], [0])[0]
+
+
+def test_pygs_own_model_classes_work_and_their_first_layer_is_whole():
+    settings = ["model.hidden_channels=7", "model.num_layers=2", "model.aggr=max"]
+    model = built("torch_geometric.nn.models:GraphSAGE", settings)
+    first, last = model.module.convs
+    assert (first.out_channels, last.out_channels, first.aggr) == (7, 5, "max")
+    assert set(model.first_layer()) == set(first.parameters())
+
+
+def test_defaults_reach_the_factory_untouched(tmp_path):
+    signature = "a, b, fan={1: 4}, clip=float('inf'), shape=(1, 2)"
+    made = "Net(a, b) if (fan[1], clip > 1e300, shape) == (4, True, (1, 2)) else None"
+    assert built(write_model(tmp_path, signature=signature, made=made)).module.out_features == 5
+
+
+def test_a_model_may_hold_a_vector_for_each_node(tmp_path):
+    source = write_model(tmp_path, result="self.weight.T")
+    assert built(source, graph=random_graph(features=None)).module.weight.shape == (5, 60)
+
+
+def test_recipes_come_by_inheritance_and_never_by_name():
+    layers = load_config("default").layers
+    sage, calm, gcn = (
+        recipes_for(layers, "cora", resolve_model(source))[0].model.model_dump()
+        for source in (SAGE, f"{EXAMPLES}/extra_loss.py:CalmGCN", "gcn")
+    )
+    assert sage["hidden"] == 32
+    assert calm == gcn | {"calm": 0.01}

@@ -6,7 +6,7 @@ from bench.datamodules.catalog import DATASETS
 from bench.errors import BenchError
 from bench.models.catalog import MAIN_MODELS, MODELS
 from bench.plan import experiments
-from bench.plan.config import load_config, shipped_configs
+from bench.plan.config import Layer, load_config, shipped_configs
 from bench.plan.overrides import parse_overrides, split_names
 from bench.plan.recipes import check_layers, recipes_for
 from tests.jobs import plan_jobs
@@ -69,6 +69,8 @@ def test_later_and_more_particular_layers_win(tmp_path):
         ("model.lambda_node=1", "Unknown setting"),
         ("model.hidden", "KEY=VALUE"),
         ("model.hidden=[1", "brackets"),
+        ("train.weight_decay=0,001", "with a point"),
+        ("foo={}", "Unknown setting 'foo'"),
         ("model.hidden=[]", "empty list"),
         ("model.hidden=true", "model.hidden=True"),
         ("model.dropout=1", "less than 1"),
@@ -127,3 +129,30 @@ def test_any_text_after_set_parses_or_is_refused_cleanly(text):
 
 def test_names_take_spaces_or_commas():
     assert split_names(["a,b", "c,", " d"]) == ["a", "b", "c", "d"]
+
+
+def test_values_are_read_as_people_mean_them():
+    (job,) = plan_jobs("synthetic", "gcn", ["model.hidden=064", "train.patience=none"])
+    settings = job.experiment.flat_settings
+    assert (settings["model.hidden"], settings["train.patience"]) == (64, None)
+
+
+def test_split_sizes_outlive_a_later_kind_unless_given_for_another(tmp_path):
+    def split(text, kind):
+        layers = (*config_from(tmp_path, text).layers, Layer({"split": {"kind": kind}}, "test"))
+        return recipes_for(layers, "cora", MODELS["gcn"])[0].split
+
+    assert split("split: {train: 0.1}", "random") == {"kind": "random", "train": 0.1}
+    assert split("split: {train: 0.1}", "published") == {"kind": "published"}
+    assert split("split: {kind: per_class, train: 5}", "random") == {"kind": "random"}
+
+
+def test_a_config_runs_on_a_subset_and_beside_folders_with_built_in_names(tmp_path):
+    for name in ("gcn", "cora", "mine"):
+        (tmp_path / name).mkdir()
+    text = (
+        "datasets: [cora, mine]\nmodels: [gcn, net.py:MyGCN]\nper_model: {MyGCN: {model: {a: 1}}}"
+    )
+    config = config_from(tmp_path, text)
+    assert (config.datasets, config.models[0]) == (("cora", str(tmp_path / "mine")), "gcn")
+    assert len(plan_jobs("synthetic", "gcn", config=config)) == 1

@@ -1,0 +1,119 @@
+"""A user's model never changes while its key stays."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from bench.errors import BenchError
+from bench.models.catalog import resolve_model
+from bench.plugins import load_callable
+from tests.graphs import TINY
+from tests.jobs import plan_jobs
+
+
+@pytest.fixture(autouse=True)
+def write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+
+    yield write
+    for name, module in list(sys.modules.items()):
+        if name.startswith("own_") or str(tmp_path) in str(
+            getattr(module, "__dict__", {}).get("__file__")
+        ):
+            del sys.modules[name]
+
+
+@pytest.mark.parametrize(
+    ("source", "model", "statement", "helper"),
+    [
+        ("own_net.py", "own_net.py", "from own_sizes import WIDTH", "own_sizes.py"),
+        ("own_net", "own_net.py", "from own_sizes import WIDTH", "own_sizes.py"),
+        ("v1/net.py", "v1/net.py", "from own_sizes import WIDTH", "v1/own_sizes.py"),
+        ("own_net.py", "own_net.py", "import own_p.s; WIDTH = own_p.s.WIDTH", "own_p/s.py"),
+        ("own_p.net", "own_p/net.py", "from .s import WIDTH", "own_p/s.py"),
+        ("own_p/net.py", "own_p/net.py", "from . import s; WIDTH = s.WIDTH", "own_p/s.py"),
+    ],
+)
+def test_an_edit_of_an_imported_file_is_seen_and_loaded(write, source, model, statement, helper):
+    write({model: f"{statement}\ndef make(a, b): return WIDTH"})
+    revisions = []
+    for width in (8, 128, 8):
+        write({helper: f"WIDTH = {width}"})
+        revisions.append(resolve_model(f"{source}:make").revision)
+        assert load_callable(f"{source}:make")(1, 1) == width
+    assert revisions[0] == revisions[2] != revisions[1]
+
+
+def test_other_models_do_not_change_a_revision(write):
+    make = "\ndef make(a, b): ..."
+    write({"own_p/__init__.py": "", "own_p/layers.py": "", "own_p/other.py": make})
+    write({"own_p/net.py": f"import own_p.layers{make}"})
+    alone = resolve_model("own_p.net:make")
+    resolve_model("own_p.other:make")
+    alone.check_unchanged()
+    assert resolve_model("own_p.net:make").revision == alone.revision
+
+
+def test_two_folders_keep_their_own_helpers_of_one_name(write):
+    for version in ("v1", "v2"):
+        write({f"{version}/net.py": "from own_layers import NAME\ndef make(a, b): return NAME"})
+        write({f"{version}/own_layers.py": f"NAME = {version!r}"})
+    assert [load_callable(f"{v}/net.py:make")(1, 1) for v in ("v1", "v2", "v1")] == [
+        "v1",
+        "v2",
+        "v1",
+    ]
+
+
+SCRIPT = f"""
+import bench, torch
+from torch_geometric.nn import MessagePassing
+
+class Conv(MessagePassing):
+    def __init__(self, a, b):
+        super().__init__()
+        self.lin = torch.nn.Sequential(torch.nn.Linear(a, WIDTH), torch.nn.Linear(WIDTH, b))
+    def forward(self, x, edge_index):
+        return self.propagate(edge_index, x=self.lin(x))
+    def message(self, x_j):
+        return x_j
+
+for WIDTH in (4, 8, 4):
+    (record,) = bench.run("synthetic", Conv, seeds=1, overrides={TINY}).records
+    print(record.experiment.key, record.created)
+"""
+
+
+def test_a_scripts_model_trains_resumes_and_follows_its_variables(write):
+    write({"script.py": SCRIPT})
+    first, second = (
+        subprocess.check_output([sys.executable, "script.py"], text=True).splitlines()
+        for _ in range(2)
+    )
+    assert first == second
+    assert first[0] == first[2]
+    assert first[0].split()[0] != first[1].split()[0]
+
+
+def test_planning_leaves_the_callers_random_stream_alone():
+    before = torch.get_rng_state()
+    plan_jobs(
+        "synthetic",
+        "torch_geometric.nn.models:GCN",
+        ["model.hidden_channels=4", "model.num_layers=2"],
+    )
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_dictionary_is_no_model():
+    with pytest.raises(BenchError, match="not a dict"):
+        plan_jobs("synthetic", {"mine": len})
