@@ -22,7 +22,7 @@ from bench.plugins import describe_error
 from bench.training.fit import quiet_lightning
 from bench.training.trials import train_pack
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def prepare(device: str, threads: int) -> None:
@@ -31,13 +31,14 @@ def prepare(device: str, threads: int) -> None:
     torch.set_num_threads(threads)
     threadpool_limits(threads)
     with suppress(OSError, AttributeError, TypeError):  # glibc only
-        # Keep freed tensors' pages: faulting them in again at every step costs up to a third.
+        # Keep the pages of freed tensors, which would be faulted in again at every step.
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**30)
     if device != "cpu":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     _warm_up(device)
     gc.collect()
     gc.freeze()  # the libraries' objects need not be walked by every collection

@@ -136,7 +136,7 @@ def estimate(job: Job) -> Estimate:
         negatives = train * pairs * network.number("negatives", 5)
 
     training = network.field_bytes(train) + network.field_bytes(val) + 72 * negatives
-    training += 4 * network.hidden_bytes(train) + (40 * train + 32 * val) * labels
+    training += 4 * network.hidden_bytes(train) + (48 * train + 40 * val) * labels
     testing = network.field_bytes(test) + 2 * network.hidden_bytes(test) + 10 * test * labels
     held = 6 * network.weights * FLOAT + 8 * labels**2 * FLOAT
     shared = 3 * entries * ENTRY + 2 * graph.num_nodes * network.row_bytes
