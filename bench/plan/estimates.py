@@ -9,6 +9,7 @@ import numpy as np
 
 from bench.datamodules.inputs import LARGEST_DENSE_IDENTITY
 from bench.datamodules.splits import make_split
+from bench.models.settings import TrainSettings
 from bench.plan.experiments import Job
 
 FLOAT = 4
@@ -122,7 +123,7 @@ class _Network:
 
 def estimate(job: Job) -> Estimate:
     """The factors count buffers, and are set above the peaks that `make scale` measures."""
-    graph, recipe = job.graph, job.experiment.settings["train"]
+    graph, recipe = job.graph, TrainSettings(**job.experiment.settings["train"])
     entries = graph.adjacency.nnz * (2 if graph.directed else 1) + graph.num_nodes
     name = job.spec.name.rpartition("+")[2] if job.spec.is_built_in else ""
     if name in ("prior", "label-propagation", "deepwalk"):
@@ -141,11 +142,11 @@ def estimate(job: Job) -> Estimate:
     held = 6 * network.weights * FLOAT + 8 * labels**2 * FLOAT
     shared = 3 * entries * ENTRY + 2 * graph.num_nodes * network.row_bytes
     step = network.step_work(train) + 100 * (train * labels + negatives)
-    validations = 1 / (recipe["validate_every"] or (10 if recipe["select"] == "last" else 1))
+    validations = 1 / recipe.validation_interval
     return Estimate(
         fixed=LIBRARIES + shared + 8 * test * labels,
         per_seed=max(training, testing) + held + network.message_bytes(max(train, val, test)),
         hot=4 * (network.hidden_bytes(train) + network.weights * FLOAT)
         + network.field_bytes(train) / 2,
-        work=recipe["epochs"] * (STEP_WORK + step * (1 + validations / 2)),
+        work=recipe.epochs * (STEP_WORK + step * (1 + validations / 2)),
     )
