@@ -14,7 +14,7 @@ from bench import settings as base_settings
 from bench.datamodules.batch import AnswersHidden, NodeBatch
 from bench.errors import BenchError
 from bench.models.chunks import in_chunks
-from bench.models.metrics import Evaluation
+from bench.models.metrics import Answers
 from bench.models.packed.adam import PackAdam
 from bench.models.packed.blocks import Features
 from bench.models.packed.random import Streams
@@ -44,10 +44,10 @@ class Term(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A phase's logits on the CPU, and every metric of each seed whose logits are finite."""
+    """A phase's logits on the CPU, and the scored answers of each seed whose logits are finite."""
 
     logits: Tensor
-    evaluations: dict[int, Evaluation]
+    evaluations: dict[int, Answers]
 
 
 class NodeClassifier(LightningModule):
@@ -214,6 +214,8 @@ class NodeClassifier(LightningModule):
             self.threshold.copy_(self.task.tune_threshold(logits, batch))
         scores = self.task.running_f1(logits, batch, self.threshold)
         scores["loss"] = self.task.loss(logits, batch, weighted=False)
+        if (select := self.recipe.select) not in (*scores, "last"):
+            scores[select] = self.task.running_score(select, logits, batch, self.threshold)
         curves = {f"val/{name}": value for name, value in scores.items()}
         is_final = self.is_selected or (self._trainer and self.trainer.state.fn == "validate")
         self._log(curves | (self._every_score("val", logits, batch) if is_final else {}), batch)
@@ -223,13 +225,12 @@ class NodeClassifier(LightningModule):
         self._log(self._every_score("test", self._run(batch).logits, batch), batch)
 
     def _every_score(self, phase: str, logits: Tensor, batch: NodeBatch) -> dict[str, Tensor]:
-        logits, y, thresholds = logits.detach().cpu(), batch.y.cpu(), self.threshold.cpu()
-        finite = [seed for seed, own in enumerate(logits) if own.isfinite().all()]
+        logits = logits.detach().cpu()
+        finite = self.task.answers(logits, batch, self.threshold)
         if self._has_other_ranks and self.global_rank:
-            finite = []  # the first rank has the same logits, and scores them
-        found = {i: self.task.evaluate(logits[i], y[i], thresholds[i]) for i in finite}
-        self.last_scored = Scored(logits, found)
-        scores = [evaluation.scores for evaluation in found.values()]
+            finite = {}  # the first rank has the same logits, and scores them
+        scores = [answers.scores for answers in finite.values()]
+        self.last_scored = Scored(logits, finite)
         shared = [n for n in (scores[0] if scores else ()) if all(n in own for own in scores)]
         failed = [torch.nan] * (len(logits) - len(finite))
         return {f"{phase}/{n}": torch.tensor([own[n] for own in scores] + failed) for n in shared}

@@ -1,84 +1,52 @@
-"""The reported scores of one seed: F1 by torchmetrics, ranking metrics by scikit-learn.
+"""One seed's answers beside the truth, and what the metrics of the catalog are computed from.
 
 torchmetrics is given decisions, never logits: it would take logits that all lie in [0, 1] for
 probabilities.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.distributed as dist
-from sklearn.metrics import confusion_matrix_at_thresholds
 from torch import Tensor
 from torchmetrics.classification import MultilabelF1Score
 from torchmetrics.functional.classification import multiclass_f1_score
 
+from bench.models import ranking
+from bench.models.metric_catalog import METRICS
+
 ROWS_AT_ONCE = 2**14
-CELLS_AT_ONCE = 2**17
 ALONE: Any = {"sync_on_compute": False, "compute_with_cache": False}  # one rank has all the nodes
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    scores: dict[str, float]
-    label_f1: list[float]
-    labels_left_out: int  # of the ranking metrics, for lack of a positive or a negative node
-    predicted_nothing: bool = False
+class Counts(NamedTuple):
+    """For each label: the nodes rightly given it, all that were given it, and all that have it."""
 
+    hits: np.ndarray
+    predicted: np.ndarray
+    true: np.ndarray
 
-def _ranking_by_label(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Average precision and AUROC of each row, from scikit-learn's counts at every threshold.
+    @classmethod
+    def of(cls, decisions: np.ndarray, truth: np.ndarray) -> "Counts":
+        return cls((decisions & truth).sum(0), decisions.sum(0), truth.sum(0))
 
-    A call of `average_precision_score` and `roc_auc_score` for each label would take a fifth of
-    a small graph's training time. So the labels are ranked end to end, in one call.
-    """
-    labels, nodes = scores.shape
-    bits = (scores.astype(np.float32) + 0).view(np.int32).astype(np.int64)  # + 0 turns -0 into 0
-    in_order = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
-    end_to_end = in_order - (np.arange(labels)[:, None] << 32)
-    _, false, _, true, _ = confusion_matrix_at_thresholds(truth.ravel(), end_to_end.ravel())
+    @property
+    def pooled(self) -> "Counts":
+        return Counts(*(counts.sum() for counts in self))
 
-    label = (true + false - 1).astype(np.int64) // nodes
-    gained_true, gained_false = np.diff(true, prepend=0), np.diff(false, prepend=0)
-    positives = truth.sum(1)
-    hits = true - (positives.cumsum() - positives)[label]
-    precision = hits / (true + false - label * nodes)
-    average_precision = np.bincount(label, gained_true * precision) / positives
-    ordered_pairs = np.bincount(label, gained_false * (hits - gained_true / 2))
-    return np.stack([average_precision, ordered_pairs / (positives * (nodes - positives))], 1)
+    @property
+    def precision(self) -> Any:
+        return self.hits / np.maximum(self.predicted, 1)
 
+    @property
+    def recall(self) -> Any:
+        return self.hits / np.maximum(self.true, 1)
 
-def _ranking(logits: Tensor, y: Tensor) -> tuple[dict[str, float], int]:
-    scores, truth = logits.numpy().T, y.numpy().T
-    usable = np.flatnonzero(truth.any(1) & ~truth.all(1))
-    if not len(usable):
-        return {}, len(truth)
-    groups = np.array_split(usable, min(len(usable), 1 + len(usable) * len(y) // CELLS_AT_ONCE))
-    # The other ranks wait for these scores, so their cores are free.
-    threads = torch.get_num_threads() * (dist.get_world_size() if dist.is_initialized() else 1)
-    with ThreadPoolExecutor(threads) as pool:
-        each = pool.map if min(threads, len(groups)) > 1 else map
-        values = np.concatenate([*each(lambda g: _ranking_by_label(scores[g], truth[g]), groups)])
-    macro_ap, macro_auroc = values.mean(0).tolist()
-    return {"macro_ap": macro_ap, "macro_auroc": macro_auroc}, len(truth) - len(usable)
-
-
-def single_label(logits: Tensor, y: Tensor) -> Evaluation:
-    """From logits and one-hot labels, nodes × labels."""
-    arguments = logits.argmax(1), y.to(torch.uint8).argmax(1), y.shape[1]
-    f1 = partial(multiclass_f1_score, *arguments, validate_args=False)
-    micro, macro, each = f1("micro").item(), f1("macro").item(), f1("none").tolist()
-    ranking, left_out = _ranking(logits, y)
-    scores = {"micro_f1": micro, "macro_f1": macro, "accuracy": micro, **ranking}
-    if y.shape[1] == 2 and ranking:
-        # Papers rank by the probability, which follows the logits' difference and not either one.
-        margin = (logits[:, 1] - logits[:, 0]).numpy()
-        scores["roc_auc"] = _ranking_by_label(margin[None], y.numpy().T[1:])[0, 1].item()
-    return Evaluation(scores, each, left_out)
+    @property
+    def f1(self) -> Any:
+        return 2 * self.hits / np.maximum(self.predicted + self.true, 1)
 
 
 def top_k(logits: Tensor, y: Tensor) -> Tensor:
@@ -87,25 +55,94 @@ def top_k(logits: Tensor, y: Tensor) -> Tensor:
     return y.scatter(1, order, torch.arange(y.shape[1]) < y.sum(1, keepdim=True))
 
 
-def multi_label(logits: Tensor, y: Tensor, tuned_threshold: float, rule: str) -> Evaluation:
-    """From logits and 0/1 labels, nodes × labels. The threshold is a logit."""
+class Answers:
+    """Finite logits and bool labels on the CPU, nodes × labels.
 
-    rules = {
-        name: MultilabelF1Score(y.shape[1], validate_args=False, **ALONE)
-        for name in ("0.5", "tuned", "topk")
-    }
-    for scores, truth in zip(logits.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE), strict=True):
-        rules["0.5"].update(scores > 0, truth)
-        rules["tuned"].update(scores > tuned_threshold, truth)
-        rules["topk"].update(top_k(scores, truth), truth)
+    Args:
+        rule: the decision rule, which is `argmax` on single-label data.
+        threshold: the logit that was tuned on validation nodes, if there were any.
+    """
 
-    def f1(name: str, average: Any) -> Tensor:
-        rules[name].average = average  # it counts for each label, whatever the average
-        return rules[name].compute()
+    def __init__(self, logits: Tensor, y: Tensor, rule: str, threshold: float | None = None):
+        self.logits, self.y, self.rule, self.threshold = logits, y, rule, threshold
+        self.truth, self.multilabel = y.numpy(), rule != "argmax"
+        self._f1: dict[str, MultilabelF1Score] = {}
 
-    by_rule = {f"{a}_f1@{name}": f1(name, a).item() for name in rules for a in ("micro", "macro")}
-    headline = {name: by_rule[f"{name}@{rule}"] for name in ("micro_f1", "macro_f1")}
-    ranking, left_out = _ranking(logits, y)
-    each = f1(rule, "none").reshape(-1).tolist()
-    predicted_nothing = not (logits > (tuned_threshold if rule == "tuned" else 0)).any()
-    return Evaluation(headline | by_rule | ranking, each, left_out, predicted_nothing)
+    def score(self, name: str) -> float | None:
+        """A metric of the catalog, or None where it is undefined."""
+        metric = METRICS[name]
+        lacks_threshold = metric.needs_validation and self.threshold is None
+        if lacks_threshold or metric.why_undefined(self.multilabel, self.y.shape[1]):
+            return None
+        return None if (value := metric.compute(self)) is None else float(value)
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """Every metric that is defined."""
+        return {name: value for name in METRICS if (value := self.score(name)) is not None}
+
+    @property
+    def labels_left_out(self) -> int:
+        """Of the macro ranking metrics, for lack of a positive or a negative node."""
+        return self.y.shape[1] - len(self.ranking_by_label.usable)
+
+    def _decide(self, logits: Tensor, y: Tensor, rule: str) -> Tensor:
+        if rule == "argmax":
+            return logits.argmax(1, keepdim=True) == torch.arange(y.shape[1])
+        if rule == "topk":
+            return top_k(logits, y)
+        return logits > ((self.threshold or 0) if rule == "tuned" else 0)
+
+    @property
+    def decisions(self) -> np.ndarray:
+        return self._decide(self.logits, self.y, self.rule).numpy()
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.of(self.decisions, self.truth)
+
+    def f1(self, average: Any, rule: str | None = None) -> Any:
+        logits, y, rule = self.logits, self.y, rule or self.rule
+        if not self.multilabel:
+            classes = logits.argmax(1), y.to(torch.uint8).argmax(1)
+            return multiclass_f1_score(*classes, y.shape[1], average, validate_args=False)
+        if rule not in self._f1:
+            self._f1[rule] = MultilabelF1Score(y.shape[1], validate_args=False, **ALONE)
+            for part in zip(logits.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE), strict=True):
+                self._f1[rule].update(self._decide(*part, rule), part[1])
+        self._f1[rule].average = average  # it counts for each label, whatever the average
+        return self._f1[rule].compute()
+
+    def macro(self, values: np.ndarray, counts: Counts | None = None) -> float | None:
+        """As in scikit-learn, a class counts only if it is true or predicted for some node."""
+        counts = counts or self.counts
+        counted = values if self.multilabel else values[counts.predicted + counts.true > 0]
+        return counted.mean() if len(counted) else None
+
+    @cached_property
+    def exactly_right(self) -> np.ndarray:
+        return (self.decisions == self.truth).all(1)
+
+    @property
+    def hamming_loss(self) -> float:
+        """A node's class is one decision, and not one for each label."""
+        return (self.decisions != self.truth if self.multilabel else ~self.exactly_right).mean()
+
+    @cached_property
+    def ranking_by_label(self) -> ranking.Ranking:
+        # The other ranks wait for these scores, so their cores are free.
+        threads = torch.get_num_threads() * (dist.get_world_size() if dist.is_initialized() else 1)
+        return ranking.by_label(self.logits.numpy(), self.truth, threads)
+
+    @cached_property
+    def ranking_by_node(self) -> ranking.NodeRanking:
+        return ranking.by_node(self.logits.numpy(), self.truth)
+
+    @cached_property
+    def pooled_ranking(self) -> ranking.Ranking:
+        return ranking.pooled(self.logits.numpy(), self.truth)
+
+    @property
+    def binary_auroc(self) -> float | None:
+        """Papers rank by the probability, which follows the logits' difference and not either."""
+        return ranking.by_label(self.logits.diff().numpy(), self.truth[:, 1:]).mean_auroc

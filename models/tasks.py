@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
-from bench.models import metrics
 from bench.models.losses import LOSSES
+from bench.models.metrics import Answers
 from bench.models.packed.logistic import logistic_loss
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.plugins import describe_error, load_callable
@@ -105,6 +105,30 @@ class _Task:
         seeds = zip(logits, y, self._label_weights(batch), strict=True)
         return torch.stack([self._named_loss(*seed) for seed in seeds])
 
+    def answers(self, logits: Tensor, batch: NodeBatch, threshold: Tensor) -> dict[int, Answers]:
+        """By place in the pack, of each seed whose logits are finite."""
+        rule = self.rule if self.multilabel else "argmax"
+        seeds = zip(logits.detach().cpu(), batch.y.cpu(), threshold.tolist(), strict=True)
+        return {
+            place: Answers(own, y, rule, tuned)
+            for place, (own, y, tuned) in enumerate(seeds)
+            if own.isfinite().all()
+        }
+
+    def running_score(
+        self, name: str, logits: Tensor, batch: NodeBatch, threshold: Tensor
+    ) -> Tensor:
+        """Any metric, for each seed. It is computed on the CPU, and so waits for a GPU."""
+        scores = [torch.nan] * len(logits)
+        for place, answers in self.answers(logits, batch, threshold).items():
+            if (score := answers.score(name)) is None:
+                raise BenchError(
+                    f"{name} is undefined on these validation nodes, so it cannot choose the "
+                    "epoch. Choose another train.select, or raise split.val."
+                )
+            scores[place] = score
+        return torch.tensor(scores, dtype=torch.float64, device=logits.device)
+
     def _cross_entropy(self, logits: Tensor, batch: NodeBatch, weighted: bool) -> Tensor:
         """The usual case, for all seeds at once."""
         raise NotImplementedError
@@ -155,10 +179,6 @@ class SingleLabel(_Task):
         both = _count(predicted, size) + batch.derived("class sizes", lambda: _count(true, size))
         macro = _f1(hits, both).cumsum(1)[:, -1] / (both > 0).sum(1)
         return {"micro_f1": hits.sum(1).double() / len(batch), "macro_f1": macro}
-
-    def evaluate(self, logits: Tensor, y: Tensor, threshold: Tensor) -> metrics.Evaluation:
-        """Every metric of one seed."""
-        return metrics.single_label(logits, y)
 
 
 class MultiLabel(_Task):
@@ -214,7 +234,3 @@ class MultiLabel(_Task):
         both = _column_sums(predicted) + batch.derived("label sizes", lambda: _column_sums(batch.y))
         macro = _f1(hits, both).cumsum(1)[:, -1] / logits.shape[2]
         return {"micro_f1": _f1(hits.sum(1), both.sum(1)), "macro_f1": macro}
-
-    def evaluate(self, logits: Tensor, y: Tensor, threshold: Tensor) -> metrics.Evaluation:
-        """Every metric of one seed."""
-        return metrics.multi_label(logits, y, float(threshold), self.rule)

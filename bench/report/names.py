@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from bench.models import catalog
+from bench.models import catalog, metric_catalog
 from bench.store.records import Experiment
 
 DATASETS = {
@@ -26,21 +26,8 @@ DATASETS = {
 MODELS = {name: spec.title for name, spec in catalog.MODELS.items()}
 PARTS = ("train", "val", "test")
 SECONDS = "seconds"
-METRICS = {
-    "micro_f1": "Micro-F1",
-    "macro_f1": "Macro-F1",
-    "roc_auc": "ROC AUC",
-    "accuracy": "Accuracy",
-    "macro_ap": "Macro-AP",
-    "macro_auroc": "Macro-AUROC",
-    "micro_f1@0.5": "Micro-F1@0.5",
-    "macro_f1@0.5": "Macro-F1@0.5",
-    "micro_f1@tuned": "Micro-F1@tuned",
-    "macro_f1@tuned": "Macro-F1@tuned",
-    "micro_f1@topk": "Micro-F1@topk†",
-    "macro_f1@topk": "Macro-F1@topk†",
-    SECONDS: "Seconds",
-}
+METRICS = {name: metric.title for name, metric in metric_catalog.METRICS.items()}
+METRICS[SECONDS] = "Seconds"
 DECISIONS = {"0.5": "threshold 0.5", "tuned": "threshold tuned on validation nodes"}
 
 

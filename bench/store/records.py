@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 FORMAT_VERSION = 1
+_LATER_FIELDS = {"ranks", "parameters", "peak_memory", "slices", "own_metrics"}
 
 
 class Stored(BaseModel):
@@ -50,6 +51,29 @@ class Experiment(Stored):
         }
 
 
+class Slice(Stored):
+    """The test scores of some nodes or labels.
+
+    Attributes:
+        by: `degree`, which divides the nodes, or `frequency`, which divides the labels.
+        name: the degrees, such as `3–5`; or `head`, `middle` or `tail`.
+        size: its test nodes, or its labels.
+    """
+
+    by: str
+    name: str
+    size: int
+    scores: dict[str, float]
+
+
+class OwnMetric(Stored):
+    """A user's metric. `revision` is a hash of its source."""
+
+    source: str
+    revision: str
+    lower_is_better: bool = False
+
+
 class Record(Stored):
     """One finished seed.
 
@@ -62,6 +86,10 @@ class Record(Stored):
         seconds: this seed's share of its pack's time.
         device, device_name: `cpu` or `cuda`, and the hardware's own name.
         ranks: the devices that trained it together.
+        parameters: how many numbers were trained.
+        peak_memory: in bytes, of the whole pack: the worker's on CPU, the tensors' on a GPU.
+        slices: from low degrees to high, and then from frequent labels to rare ones.
+        own_metrics: by name, what `rescore` computed the user's own scores with.
     """
 
     format_version: int = FORMAT_VERSION
@@ -84,12 +112,16 @@ class Record(Stored):
     code_version: str
     created: str
     warnings: list[str] = []
+    parameters: int | None = None
+    peak_memory: int | None = None
+    slices: tuple[Slice, ...] = ()
+    own_metrics: dict[str, OwnMetric] = {}
 
     @model_serializer(mode="wrap")
-    def _without_unset_ranks(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unset_fields(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """So that earlier records are archived as the same bytes."""
-        has_ranks = "ranks" in self.model_fields_set
-        return {name: value for name, value in dump(self).items() if name != "ranks" or has_ranks}
+        unset = _LATER_FIELDS - self.model_fields_set
+        return {name: value for name, value in dump(self).items() if name not in unset}
 
 
 class Curve(Stored):
@@ -97,6 +129,24 @@ class Curve(Stored):
 
     epochs: list[int]
     values: list[float]
+
+
+class ByLabel(Stored):
+    """Each label's test scores under the decision rule, in 0 to 1.
+
+    Attributes:
+        support: the test nodes that have the label.
+        ap: None where all test nodes have the label, or none does.
+        confusion: on single-label data, a (true class, predicted class, nodes) for each pair
+            that occurs.
+    """
+
+    support: list[int]
+    precision: list[float]
+    recall: list[float]
+    f1: list[float]
+    ap: list[float | None]
+    confusion: list[tuple[int, int, int]] = []
 
 
 class Details(Stored):
@@ -121,6 +171,7 @@ class Details(Stored):
     label_similarity: list[list[float]] | None = None
     label_cooccurrence: list[list[int]] | None = None
     tables_read: list[str] = []
+    by_label: ByLabel | None = None
 
 
 class Failure(Stored):

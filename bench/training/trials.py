@@ -12,7 +12,8 @@ import torch.nn.functional as F
 
 from bench.datamodules.datamodule import GraphDataModule
 from bench.models.base import NodeClassifier
-from bench.models.metrics import Evaluation
+from bench.models.metric_catalog import METRICS
+from bench.models.metrics import Answers
 from bench.plan.packs import Pack
 from bench.store.folder import Trial
 from bench.store.records import Curve, Details, Failure, Record
@@ -73,7 +74,7 @@ def _train(
         split, threshold = data.splits[index], model.threshold[index].double().sigmoid().item()
         curves, selected = history.curves(index), int(history.best_epoch[index])
         warnings = [
-            pack.test and evaluations["test"].predicted_nothing and diagnosis.NO_LABEL,
+            pack.test and not evaluations["test"].counts.predicted.any() and diagnosis.NO_LABEL,
             *shared,
             has_loss
             and not diagnosis.training_helped(curves, selected, model.recipe.lr)
@@ -112,9 +113,9 @@ def _train(
     return outcomes
 
 
-def _scores(evaluation: Evaluation, is_tuned: bool) -> dict[str, float]:
+def _scores(answers: Answers, is_tuned: bool) -> dict[str, float]:
     """Without validation nodes no threshold was tuned, and no score may claim one."""
-    return {n: v for n, v in evaluation.scores.items() if is_tuned or not n.endswith("@tuned")}
+    return {n: v for n, v in answers.scores.items() if is_tuned or not METRICS[n].needs_validation}
 
 
 def _details(
@@ -122,7 +123,7 @@ def _details(
     data: GraphDataModule,
     index: int,
     curves: dict[str, Curve],
-    test: Evaluation,
+    test: Answers,
 ) -> Details:
     known = data.graph.labels[data.splits[index].train]
     counts = known.sum(axis=0).astype(int)
@@ -142,7 +143,7 @@ def _details(
         curves=curves,
         label_names=list(data.graph.label_names),
         label_counts=counts.tolist(),
-        label_f1=[round(f1, 5) for f1 in test.label_f1],
+        label_f1=[round(f1, 5) for f1 in test.f1("none").reshape(-1).tolist()],
         **compared,
     )
 

@@ -4,10 +4,12 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import metrics as sk
 from sklearn.metrics import accuracy_score, average_precision_score, f1_score, roc_auc_score
 
 from bench.datamodules import GraphDataModule
-from bench.models import metrics
+from bench.models import metrics, ranking
+from bench.models.metrics import Answers
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.models.tasks import MultiLabel, SingleLabel
 from tests.graphs import random_graph
@@ -28,6 +30,24 @@ def assert_ranking(result, logits, y):
     for name, score in {"macro_ap": average_precision_score, "macro_auroc": roc_auc_score}.items():
         expected = np.mean([score(y[:, j], logits[:, j]) for j in usable]) if usable else None
         assert result.scores.get(name) == pytest.approx(expected, abs=1e-12)
+    expected = {
+        "micro_ap": average_precision_score(y, logits, average="micro"),
+        "micro_auroc": roc_auc_score(y, logits, average="micro"),
+        "lrap": sk.label_ranking_average_precision_score(y, logits),
+        "ranking_loss": sk.label_ranking_loss(y, logits),
+    }
+    assert {name: result.scores[name] for name in expected} == pytest.approx(expected, abs=1e-12)
+
+
+def assert_decisions(result, true, predicted):
+    expected = {
+        f"{average}_{name}": score(true, predicted, average=average, zero_division=0)
+        for average in ("micro", "macro")
+        for name, score in {"precision": sk.precision_score, "recall": sk.recall_score}.items()
+    }
+    expected["hamming_loss"] = sk.hamming_loss(true, predicted)
+    expected["subset_accuracy"] = accuracy_score(true, predicted)
+    assert {name: result.scores[name] for name in expected} == pytest.approx(expected, abs=1e-12)
 
 
 @cases
@@ -35,7 +55,7 @@ def test_multi_label_scores_equal_scikit_learns(seed, nodes, shape):
     random = np.random.default_rng(seed)
     y = random.random((nodes, 6)) < [0, 0.1, 0.3, 0.5, 0.8, 1]
     logits = SHAPES[shape](random.normal(size=y.shape) + y).astype(np.float32)
-    result = metrics.multi_label(torch.tensor(logits), torch.tensor(y), -0.5, "tuned")
+    result = Answers(torch.tensor(logits), torch.tensor(y), "tuned", -0.5)
 
     top = np.zeros_like(y)
     for node in range(nodes):
@@ -46,8 +66,9 @@ def test_multi_label_scores_equal_scikit_learns(seed, nodes, shape):
             assert result.scores[f"{average}_f1{rule}"] == pytest.approx(expected, abs=1e-6)
     assert result.scores["macro_f1"] == result.scores["macro_f1@tuned"]
     each = f1_score(y, logits > -0.5, average=None, zero_division=0)
-    assert result.label_f1 == pytest.approx(each, abs=1e-6)
+    assert result.f1("none").tolist() == pytest.approx(each, abs=1e-6)
     assert_ranking(result, logits, y)
+    assert_decisions(result, y, logits > -0.5)
 
 
 @cases
@@ -56,30 +77,39 @@ def test_single_label_scores_equal_scikit_learns(seed, nodes, shape):
     classes = random.integers(5, size=nodes)
     y = np.eye(6, dtype=bool)[classes]
     logits = SHAPES[shape](random.normal(size=y.shape) + y).astype(np.float32)
-    result = metrics.single_label(torch.tensor(logits), torch.tensor(y))
+    result = Answers(torch.tensor(logits), torch.tensor(y), "argmax")
     predicted = logits.argmax(1)
     assert result.scores["accuracy"] == pytest.approx(accuracy_score(classes, predicted))
     for average in ("micro", "macro"):
         expected = f1_score(classes, predicted, average=average, zero_division=0)
         assert result.scores[f"{average}_f1"] == pytest.approx(expected, abs=1e-6)
     assert_ranking(result, logits, y)
+    assert_decisions(result, classes, predicted)
+
+
+def test_nodes_with_no_label_or_every_label_count_as_in_scikit_learn():
+    y = np.array([[0, 0, 0], [1, 1, 1], [1, 0, 0], [0, 1, 1]], bool)
+    logits = np.array([[1, 2, 3], [0, 0, 1], [1, 1, 2], [3, 3, 0]], np.float32)
+    assert_ranking(Answers(torch.tensor(logits), torch.tensor(y), "0.5"), logits, y)
+    nothing = Answers(torch.tensor(logits), torch.zeros(4, 3, dtype=torch.bool), "0.5").scores
+    assert not nothing.keys() & {"micro_ap", "micro_auroc", "macro_ap", "micro_f1@tuned"}
 
 
 def test_two_classes_add_the_roc_auc_of_the_probability():
     random = torch.Generator().manual_seed(0)
     logits, classes = torch.randn(50, 2, generator=random), torch.arange(50) % 2
-    scores = metrics.single_label(logits, F.one_hot(classes).bool()).scores
+    scores = Answers(logits, F.one_hot(classes).bool(), "argmax").scores
     assert scores["roc_auc"] == pytest.approx(roc_auc_score(classes, logits.softmax(1)[:, 1]))
-    assert "roc_auc" not in metrics.single_label(logits, F.one_hot(classes * 0, 2).bool()).scores
+    assert "roc_auc" not in Answers(logits, F.one_hot(classes * 0, 2).bool(), "argmax").scores
 
 
 def test_scoring_in_pieces_changes_nothing(monkeypatch):
     random = torch.Generator().manual_seed(0)
     arguments = torch.randn(50, 7, generator=random), torch.rand(50, 7, generator=random) < 0.3
-    whole = metrics.multi_label(*arguments, 0, "0.5")
+    whole = Answers(*arguments, "0.5", 0).scores
     monkeypatch.setattr(metrics, "ROWS_AT_ONCE", 8)
-    monkeypatch.setattr(metrics, "CELLS_AT_ONCE", 120)
-    assert metrics.multi_label(*arguments, 0, "0.5") == whole
+    monkeypatch.setattr(ranking, "CELLS_AT_ONCE", 120)
+    assert Answers(*arguments, "0.5", 0).scores == whole
 
 
 SINGLE = SingleLabel(TrainSettings(), DecisionSettings(), 5)
@@ -114,8 +144,8 @@ def test_scores_of_every_epoch_equal_the_reported_ones(task):
     running = task.running_f1(logits, batch, thresholds)
     assert running.keys() == {"micro_f1", "macro_f1"}
     for name, values in running.items():
-        seeds = zip(logits, batch.y, thresholds, strict=True)
-        assert values.tolist() == pytest.approx([task.evaluate(*s).scores[name] for s in seeds])
+        reported = task.running_score(name, logits, batch, thresholds)
+        assert values.tolist() == pytest.approx(reported.tolist())
 
 
 @pytest.mark.parametrize("weight", [None, 1.0, 3.0, "balanced"])
