@@ -45,6 +45,7 @@ def write_report(
     baseline: str | None = None,
     metrics: Sequence[str] | None = None,
     figure_width: float = 6.75,
+    **options: Any,
 ) -> Path:
     """Write `folder/report/` and return the page's path.
 
@@ -60,7 +61,7 @@ def write_report(
     if baseline is None:  # GCN comes first in this order
         models = (record.experiment.model for record in contents.records)
         baseline = min(models, key=names.model_order, default=None)
-    comparison = compare(contents, [*drawn, *stored], layout="wide", baseline=baseline)
+    comparison = compare(contents, [*drawn, *stored], layout="wide", baseline=baseline, **options)
 
     page = folder / "report" / "report.html"
     earlier = _figures_named_in(page)
