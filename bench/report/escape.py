@@ -25,6 +25,7 @@ _LATEX = {
     "‘": "`",
     "’": "'",
     "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
     "Δ": r"$\Delta$",

@@ -23,7 +23,28 @@ DATASETS = {
     "yelp": "Yelp",
     "synthetic": "Synthetic",
 }
+# As in the datasets' catalog, which is too slow to import for a table.
+GROUPS = {
+    "citation": ("cora", "citeseer", "pubmed", "cora-linqs"),
+    "multilabel": (
+        "facebook",
+        "yeast",
+        "movie",
+        "humloc",
+        "eukloc",
+        "pcg",
+        "blogcatalog",
+        "com-dblp",
+        "ppi-node2vec",
+        "wikipedia",
+    ),
+    "heterophilous": ("tolokers", "minesweeper", "actor", "chameleon", "squirrel"),
+    "inductive": ("ppi", "yelp"),
+    "ogb": ("ogbn-arxiv", "ogbn-proteins"),
+}
 MODELS = {name: spec.title for name, spec in catalog.MODELS.items()}
+SPLITS = {"test": "test", "val": "validation"}
+PUBLISHED_MARK = "‡"
 PARTS = ("train", "val", "test")
 SECONDS = "seconds"
 METRICS = {name: metric.title for name, metric in metric_catalog.METRICS.items()}
@@ -67,7 +88,7 @@ def metric_name(metric: str) -> str:
 
 def uses_true_labels(metric: str) -> bool:
     """Whether the metric's decisions look at the labels of the nodes being scored."""
-    return metric.endswith("@topk")
+    return metric in metric_catalog.METRICS and metric_catalog.METRICS[metric].uses_true_labels
 
 
 def value_text(value: Any) -> str:

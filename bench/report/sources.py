@@ -9,6 +9,25 @@ from bench.store.archive import PUBLISHED, is_archive, is_published, is_run
 from bench.store.folder import Contents, ResultsFolder
 
 ROOT = Path("results")
+_RECIPES = "follow the papers' recipes, or were chosen on validation nodes where those have none"
+# The sets that come with the suite, each with how its settings were arrived at.
+PUBLISHED_SETS = {
+    "default": _RECIPES,
+    "tuned": "were tuned by a search on validation nodes",
+    "blogcatalog-published": _RECIPES,
+    "ablation-depth": f"{_RECIPES}, apart from the depth",
+    "ablation-labelled": _RECIPES,
+    "ablation-losses": f"{_RECIPES}, apart from the weights of the losses",
+}
+
+
+def read_published(name: str) -> Contents:
+    """One of `PUBLISHED_SETS`, from beside the code and never from the working folder."""
+    package = Path(__file__).resolve().parents[1]
+    for sets in (package / PUBLISHED, package.parent / ROOT / PUBLISHED):  # a wheel, a checkout
+        if is_archive(sets / name):
+            return ResultsFolder(sets / name).read()
+    raise BenchError(f"This installation lacks the published set {name}. Install it again.")
 
 
 def _folders_in(parent: Path) -> list[Path]:

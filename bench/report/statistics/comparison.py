@@ -1,35 +1,54 @@
 """The numbers of a comparison, before any layout."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from bench.errors import BenchError, unknown_name
-from bench.report import names
+from bench.errors import BenchError
+from bench.report.names import SECONDS, SPLITS, metric_order
+from bench.report.sources import PUBLISHED_SETS, read_published
 from bench.report.statistics.contrasts import Contrast, Ranking, contrast_rows, rank_rows
 from bench.report.statistics.fairness import Unequal, unequal_settings
+from bench.report.statistics.measures import Measure, measures_of
 from bench.report.statistics.rows import Row, grouped, make_rows
 from bench.report.statistics.significance import mean, sample_sd
+from bench.report.statistics.view import (
+    View,
+    choose_datasets,
+    choose_model,
+    choose_models,
+    match_titles,
+    narrowed,
+    stored_datasets,
+    stored_models,
+)
+from bench.report.statistics.view import choose as choose
+from bench.report.titles import Names, read_titles
 from bench.store.folder import Contents
 
 DEFAULT_METRICS = ("micro_f1", "macro_f1")
-LAYOUTS = ("long", "wide")
+LAYOUTS = ("long", "wide", "paper")
 GROUPINGS = ("device",)
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A row's seeds on one metric."""
+    """A row's seeds on one metric. `decimals` is how many are printed."""
 
     mean: float
     sd: float | None
     seeds: int
     best: bool
+    second: bool = False
+    decimals: int = 1
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Rows with their figures. The dictionaries are by metric; the last two need a baseline."""
+    """Rows with their figures.
+
+    The dictionaries are by metric. Contrasts need a baseline; rankings, that or `paper`.
+    """
 
     contents: Contents
     rows: list[Row]
@@ -40,6 +59,13 @@ class Comparison:
     summaries: dict[str, dict[Row, Summary]]
     contrasts: dict[str, dict[Row, Contrast]]
     rankings: dict[str, Ranking]
+    view: View = field(default_factory=View)
+    published: str | None = None
+    deviations: bool = True
+
+    def measure(self, metric: str) -> Measure:
+        """A metric's title, unit and direction."""
+        return self.view.measure(metric)
 
     @cached_property
     def unequal(self) -> dict[tuple[str, str, str], Unequal]:
@@ -48,22 +74,17 @@ class Comparison:
     @cached_property
     def models(self) -> list[str]:
         """Every model that ran, failed or declined."""
-        declined = {omission.model for omission in self.contents.omissions if omission.model}
-        return sorted({row.model for row in self.rows} | declined, key=names.model_order)
+        return sorted(stored_models(self.contents), key=self.view.model_order)
 
-
-def choose(kind: str, name: str, valid: Iterable[str]) -> str:
-    """The valid name that `name` means, whatever its letter case."""
-    valid = list(valid)
-    matches = [choice for choice in valid if choice.casefold() == name.strip().casefold()]
-    if not matches:
-        raise unknown_name(kind, name, valid)
-    return name if name in matches else matches[0]
+    @property
+    def baseline_name(self) -> str:
+        rows = (row for row in self.rows if row.model == self.baseline)
+        return max((row.model_name for row in rows), key=len, default="")  # the published, if any
 
 
 def stored_metrics(contents: Contents) -> list[str]:
     metrics = {metric for record in contents.records for metric in record.scores.get("test", {})}
-    return sorted(metrics, key=names.metric_order)
+    return sorted(metrics, key=metric_order)
 
 
 def usual_metrics(contents: Contents) -> list[str]:
@@ -73,7 +94,7 @@ def usual_metrics(contents: Contents) -> list[str]:
         for record in contents.records
         if (metric := record.experiment.metric) and metric in record.scores.get("test", {})
     }
-    return sorted(metrics, key=names.metric_order)
+    return sorted(metrics, key=metric_order)
 
 
 def compare(
@@ -82,47 +103,79 @@ def compare(
     layout: str = "long",
     by: str | None = None,
     baseline: str | None = None,
+    *,
+    datasets: Sequence[str] | None = None,
+    models: Sequence[str] | None = None,
+    split: str = "test",
+    names: Names | None = None,
+    published: str | None = None,
+    deviations: bool = True,
 ) -> Comparison:
     """Summarise `contents`. The options are those of the `table` command."""
     by_device = by is not None and choose("--by value", by, GROUPINGS) == "device"
-    known = dict.fromkeys([*names.METRICS, *stored_metrics(contents)])
+    layout = choose("layout", layout, LAYOUTS)
+    ours = Contents()
+    if published is not None:
+        published = choose("published set", published, PUBLISHED_SETS)
+        ours = read_published(published)
+        ours = narrowed(ours, () if datasets else list(stored_datasets(contents)), ())
+        joined = Contents.joined(contents, ours)
+        contents = Contents(contents.records + ours.records, joined.failures, joined.omissions)
+
+    measures = measures_of(contents.records)
+    known = sorted({*measures, *stored_metrics(contents)}, key=metric_order)
+    view = View(
+        choose("split", split, SPLITS),
+        choose_datasets(datasets, contents),
+        choose_models(models, contents),
+        match_titles(read_titles(names), contents, known),
+        measures,
+    )
+    contents = narrowed(contents, view.datasets, view.models)
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     metrics = metrics or [*usual_metrics(contents), *DEFAULT_METRICS]
     shown = [choose("metric", metric, known) for metric in metrics]
-    shown = list(dict.fromkeys([*shown, names.SECONDS] if by_device else shown))
-    rows = make_rows(contents.records, (f.experiment for f in contents.failures), by_device)
+    shown = list(dict.fromkeys([*shown, SECONDS] if by_device else shown))
+    failed = (failure.experiment for failure in contents.failures)
+    keys = {record.experiment.key for record in ours.records}
+    rows = make_rows(contents.records, failed, by_device, view, keys)
 
-    contrasts, rankings = {}, {}
+    scores = [metric for metric in shown if view.measure(metric).is_score]
+    contrasts = {}
     if baseline is not None:
-        finished = sorted({row.model for row in rows if row.records}, key=names.model_order)
-        baseline = choose("baseline", baseline, finished)
-        tested = [metric for metric in shown if metric != names.SECONDS]
-        if not tested:
-            raise BenchError("--baseline compares scores, not seconds. Add one to --metrics.")
-        contrasts = {metric: contrast_rows(rows, baseline, metric) for metric in tested}
-        rankings = {metric: rank_rows(rows, metric) for metric in tested}
+        finished = sorted({row.model for row in rows if row.records}, key=view.model_order)
+        baseline = choose_model("baseline", baseline, finished)
+        if not scores:
+            raise BenchError(f"--baseline compares scores, not {shown[0]}. Add one to --metrics.")
+        contrasts = {metric: contrast_rows(rows, baseline, metric) for metric in scores}
+    ranked = scores if baseline or layout == "paper" else []
     return Comparison(
         contents,
         rows,
         shown,
-        choose("layout", layout, LAYOUTS),
+        layout,
         by_device,
         baseline,
-        {metric: _summarise(rows, metric) for metric in shown},
+        {metric: _summarise(rows, metric, view.measure(metric)) for metric in shown},
         contrasts,
-        rankings,
+        {metric: rank_rows(rows, metric) for metric in ranked},
+        view,
+        published,
+        deviations,
     )
 
 
-def _summarise(rows: list[Row], metric: str) -> dict[Row, Summary]:
+def _summarise(rows: list[Row], metric: str, measure: Measure) -> dict[Row, Summary]:
     values = {row: scores.values() for row in rows if (scores := row.values(metric))}
-    best = set()
+    means = {row: mean(scores) for row, scores in values.items()}
+    summaries = {}
     for rivals in grouped(values, lambda row: row.block).values():
+        decimals = measure.decimals_for(means[row] for row in rivals)
         # Means that print alike are tied: a reader could not see why one of them had won.
-        printed = {row: round(mean(values[row]), 1) for row in rivals}
-        if len(rivals) > 1 and metric != names.SECONDS:
-            top = max(printed.values())
-            best |= {row for row in rivals if printed[row] == top}
-    return {
-        row: Summary(mean(scores), sample_sd(scores), len(scores), row in best)
-        for row, scores in values.items()
-    }
+        printed = {row: measure.sign * round(means[row], decimals) for row in rivals}
+        places = sorted(set(printed.values()), reverse=True)
+        for row in rivals:
+            place = places.index(printed[row]) if measure.is_score and len(rivals) > 1 else None
+            spread, seeds = sample_sd(values[row]), len(values[row])
+            summaries[row] = Summary(means[row], spread, seeds, place == 0, place == 1, decimals)
+    return {row: summaries[row] for row in values}

@@ -8,10 +8,11 @@ from bench.report.statistics.significance import ALPHA, PairedTest, holm, mean, 
 
 @dataclass(frozen=True)
 class Contrast:
-    """A row against its baseline on one metric, in percentage points."""
+    """A row against its baseline on one metric. The difference is row minus baseline."""
 
     test: PairedTest
     p_holm: float | None = None
+    sign: int = 1
 
     @property
     def verdict(self) -> str:
@@ -20,7 +21,7 @@ class Contrast:
             return self.test.obstacle
         if self.p_holm >= ALPHA:
             return "not significant"
-        return "better" if self.test.difference > 0 else "worse"
+        return "better" if self.sign * self.test.difference > 0 else "worse"
 
     @property
     def mark(self) -> str:
@@ -56,15 +57,22 @@ def _test(row: Row, baselines: list[Row], metric: str) -> PairedTest:
 
 def contrast_rows(rows: list[Row], baseline: str, metric: str) -> dict[Row, Contrast]:
     """Every other model's rows against the baseline's. The tests form one family for Holm."""
-    baselines = grouped((r for r in rows if r.model == baseline and r.records), lambda r: r.block)
+    ran = [row for row in rows if row.model == baseline and row.records]
+    # Beside a published baseline, the user's own run of that model is one more rival.
+    published = {row.block for row in ran if row.published}
+    rivals = {row for row in ran if row.block in published and not row.published}
+    baselines = grouped((row for row in ran if row not in rivals), lambda row: row.block)
     tests = {
         row: _test(row, baselines.get(row.block, []), metric)
         for row in rows
-        if row.model != baseline and row.values(metric)
+        if (row.model != baseline or row in rivals) and row.values(metric)
     }
     p_values = {row: test.p for row, test in tests.items() if test.p is not None}
     adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
-    return {row: Contrast(test, adjusted.get(row)) for row, test in tests.items()}
+    return {
+        row: Contrast(test, adjusted.get(row), row.view.measure(metric).sign)
+        for row, test in tests.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,10 @@ def rank_rows(rows: list[Row], metric: str) -> Ranking:
     """
     scored = [row for row in rows if row.values(metric)]
     blocks = {
-        block: {row.method_name: mean(row.values(metric).values()) for row in members}
+        block: {
+            row.method_name: row.view.measure(metric).sign * mean(row.values(metric).values())
+            for row in members
+        }
         for block, members in grouped(scored, lambda row: row.block).items()
         if len(members) > 1
     }

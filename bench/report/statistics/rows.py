@@ -2,20 +2,22 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 from bench.models.settings import TrainSettings
 from bench.report import names
+from bench.report.statistics.measures import COSTS, measures_of
+from bench.report.statistics.view import View
 from bench.store.records import Experiment, Record
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 # Rows that differ in these sections answer different questions, and are never compared.
-PROTOCOL_SECTIONS = ("split.", "decision.", "synthetic.")
+PROTOCOL_SECTIONS = ("split.", "decision.", "synthetic.", "noise.")
 _TRAIN_DEFAULTS = {f"train.{name}": value for name, value in TrainSettings().model_dump().items()}
 
 
@@ -35,6 +37,8 @@ class Row:
         protocol: what sets its data, split and decision rule apart from the dataset's others.
         variant: what sets it apart from the same model's other experiments on the dataset.
         device: empty unless devices are compared.
+        data: the fingerprint that stands for its data, with or without edge weights.
+        published: whether it is one of a published set.
     """
 
     experiment: Experiment
@@ -42,6 +46,9 @@ class Row:
     protocol: dict[str, Any]
     variant: dict[str, Any]
     device: str = ""
+    data: str = ""
+    published: bool = False
+    view: View = field(default_factory=View)
 
     @property
     def dataset(self) -> str:
@@ -54,7 +61,12 @@ class Row:
     @cached_property
     def block(self) -> tuple[str, str, str]:
         """Equal for the rows that may be compared with each other."""
-        return self.dataset, json.dumps(_protocol(self.experiment), sort_keys=True), self.device
+        return self.dataset, json.dumps(self.conditions, sort_keys=True), self.device
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        """The whole protocol: data, task, split, decision rule and noise."""
+        return _protocol(self.experiment, self.data or self.experiment.fingerprint)
 
     @property
     def differences(self) -> dict[str, Any]:
@@ -62,40 +74,70 @@ class Row:
 
     @property
     def label(self) -> str:
-        return names.settings_text(self.differences, short=True)
+        return _label(self.differences)
+
+    @property
+    def dataset_name(self) -> str:
+        return self.view.dataset_name(self.dataset)
+
+    @property
+    def model_name(self) -> str:
+        return self.view.model_name(self.model) + names.PUBLISHED_MARK * self.published
+
+    @property
+    def model_order(self) -> tuple[Any, ...]:
+        """Unless models were chosen, the user's own follow the published ones."""
+        return not (self.published or self.view.models), *self.view.model_order(self.model)
 
     @property
     def block_name(self) -> str:
         """The dataset, with its protocol and device where there are several."""
-        return _qualified(names.dataset_name(self.dataset), self.protocol, self.device)
+        return _qualified(self.dataset_name, self.protocol, self.device)
 
     @property
     def method_name(self) -> str:
         """The model, with its variant where there are several."""
-        return _qualified(names.model_name(self.model), self.variant)
+        return _qualified(self.model_name, self.variant)
 
     @property
     def name(self) -> str:
         return f"{self.method_name} on {self.block_name}"
 
     def values(self, metric: str) -> dict[int, float]:
-        """By seed, the test score in per cent, or the seconds."""
-        if metric == names.SECONDS:
-            return {record.seed: record.seconds for record in self.records}
-        scores = {record.seed: record.scores.get("test", {}) for record in self.records}
-        return {seed: 100 * test[metric] for seed, test in scores.items() if metric in test}
+        """By seed, the score on the view's split or the cost, in its measure's unit."""
+        scale, split = self.view.measure(metric).scale, self.view.split
+        stored = {
+            r.seed: getattr(r, metric) if metric in COSTS else r.scores.get(split, {}).get(metric)
+            for r in self.records
+        }
+        return {seed: scale * value for seed, value in stored.items() if value is not None}
+
+
+def _label(settings: dict[str, Any]) -> str:
+    """Kinds of noise that are at 0 go without saying."""
+    noise = {key: share for key, share in settings.items() if key.startswith("noise.")}
+    said = names.settings_text({k: v for k, v in settings.items() if noise.get(k, 1)}, short=True)
+    return ", ".join(filter(None, [said, "no noise" if noise and not any(noise.values()) else ""]))
 
 
 def _qualified(name: str, settings: dict[str, Any], device: str = "") -> str:
-    details = ", ".join(filter(None, [names.settings_text(settings, short=True), device]))
+    details = ", ".join(filter(None, [_label(settings), device]))
     return f"{name} ({details})" if details else name
 
 
 def make_rows(
-    records: Iterable[Record], failed: Iterable[Experiment] = (), by_device: bool = False
+    records: Iterable[Record],
+    failed: Iterable[Experiment] = (),
+    by_device: bool = False,
+    view: View | None = None,
+    published: Collection[str] = (),
 ) -> list[Row]:
-    """Rows in reading order. Of a trial stored twice, on one device if `by_device`, the first."""
+    """Rows in reading order. Of a trial stored twice, on one device if `by_device`, the first.
+
+    `published` holds the keys of a published set's experiments.
+    """
     records = list(records)
+    view = view or View(measures=measures_of(records))
     devices = device_labels(records) if by_device else {}
     trials: dict[str, dict[str, dict[int, Record]]] = defaultdict(lambda: defaultdict(dict))
     for record in records:
@@ -110,21 +152,25 @@ def make_rows(
     ]
     rows = []
     for siblings in grouped(experiments, lambda experiment: experiment.dataset).values():
-        protocols = _protocol_labels(siblings)
-        for versions in grouped(siblings, lambda experiment: experiment.model).values():
+        data = _data_behind(siblings, trials)
+        protocols = _protocol_labels(siblings, data)
+        for (_, ours), versions in grouped(
+            siblings, lambda e: (e.model, e.key in published)
+        ).items():
             variants = _variant_labels(versions, protocols)
             for experiment in versions:
                 labels = protocols[experiment.key], variants[experiment.key]
                 for device, seeds in (trials[experiment.key] or {"": {}}).items():
-                    rows.append(Row(experiment, [seeds[s] for s in sorted(seeds)], *labels, device))
+                    own = [seeds[seed] for seed in sorted(seeds)]
+                    rows.append(
+                        Row(experiment, own, *labels, device, data[experiment.key], ours, view)
+                    )
     return sorted(rows, key=_row_order)
 
 
 def method_names(rows: Iterable[Row]) -> list[str]:
     """The rows' distinct models and variants, in reading order."""
-    in_order = sorted(
-        rows, key=lambda row: (names.model_order(row.model), settings_order(row.variant))
-    )
+    in_order = sorted(rows, key=lambda row: (row.model_order, settings_order(row.variant)))
     return list(dict.fromkeys(row.method_name for row in in_order))
 
 
@@ -141,13 +187,43 @@ def all_settings(experiment: Experiment) -> dict[str, Any]:
     return stored | {key: value for key, value in _TRAIN_DEFAULTS.items() if key not in stored}
 
 
-def _protocol(experiment: Experiment) -> dict[str, Any]:
+def _protocol(experiment: Experiment, data: str) -> dict[str, Any]:
     """Settings that are unset or off are left out, as older records do not have them."""
-    return {"task": experiment.task, "fingerprint": experiment.fingerprint} | {
+    return {"task": experiment.task, "fingerprint": data} | {
         key: value
         for key, value in experiment.flat_settings.items()
         if key.startswith(PROTOCOL_SECTIONS) and value is not None and value is not False
+        if value or not key.startswith("noise.")
     }
+
+
+def _origin(experiment: Experiment) -> str:
+    """What explains another fingerprint, besides edge weights."""
+    return json.dumps([experiment.task, experiment.settings.get("synthetic")], sort_keys=True)
+
+
+def _data_behind(
+    experiments: list[Experiment], trials: dict[str, dict[str, dict[int, Record]]]
+) -> dict[str, str]:
+    """By key, a fingerprint that is the same for one graph with and without its edge weights.
+
+    Two fingerprints count as one graph only if nothing stored speaks against it.
+    """
+    data = {experiment.key: experiment.fingerprint for experiment in experiments}
+    for alike in grouped(experiments, _origin).values():
+        readings = {(bool(e.flat_settings.get("data.weighted")), e.fingerprint) for e in alike}
+        if sorted(weighted for weighted, _ in readings) != [False, True]:
+            continue
+        splits = {
+            (json.dumps(e.settings.get("split"), sort_keys=True), seed, record.split_digest)
+            for e in alike
+            for seeds in trials[e.key].values()
+            for seed, record in seeds.items()
+        }
+        same_splits = len(splits) == len({(rule, seed) for rule, seed, _ in splits})
+        if same_splits and len({e.dataset_source for e in alike}) == 1:
+            data |= {experiment.key: min(readings)[1] for experiment in alike}
+    return data
 
 
 def _differing(settings: Sequence[dict[str, Any]], absent_as: Sequence[Any] = ()) -> list[str]:
@@ -165,18 +241,21 @@ def _picked(settings: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
     return {key: settings[key] for key in keys if key in settings}
 
 
-def _protocol_labels(experiments: list[Experiment]) -> dict[str, dict[str, Any]]:
-    protocols = [_protocol(experiment) for experiment in experiments]
+def _protocol_labels(
+    experiments: list[Experiment], data: dict[str, str]
+) -> dict[str, dict[str, Any]]:
+    protocols = [_protocol(experiment, data[experiment.key]) for experiment in experiments]
+    noise = sorted({key for protocol in protocols for key in protocol if key.startswith("noise.")})
+    protocols = [
+        {k: v for k, v in p.items() if k not in noise} | {key: p.get(key, 0) for key in noise}
+        for p in protocols
+    ]
     keys = [key for key in _differing(protocols) if key != "fingerprint"]
     labels = [_picked(protocol, keys) for protocol in protocols]
-    # The generator's settings explain another fingerprint. Nothing else does.
-    sources = grouped(
-        experiments, lambda e: json.dumps([e.task, e.settings.get("synthetic")], sort_keys=True)
-    )
-    if any(len({e.fingerprint for e in same}) > 1 for same in sources.values()):
-        short = _abbreviations(experiment.fingerprint for experiment in experiments)
+    if any(len({data[e.key] for e in same}) > 1 for same in grouped(experiments, _origin).values()):
+        short = _abbreviations(data.values())
         for label, experiment in zip(labels, experiments, strict=True):
-            label["fingerprint"] = short[experiment.fingerprint]
+            label["fingerprint"] = short[data[experiment.key]]
     return {e.key: label for e, label in zip(experiments, labels, strict=True)}
 
 
@@ -214,9 +293,9 @@ def settings_order(settings: dict[str, Any]) -> list[tuple[str, bool, float, str
 
 def _row_order(row: Row) -> tuple[Any, ...]:
     return (
-        names.dataset_order(row.dataset),
+        row.view.dataset_order(row.dataset),
         settings_order(row.protocol),
-        names.model_order(row.model),
+        row.model_order,
         settings_order(row.variant),
         row.device,
     )

@@ -1,0 +1,155 @@
+"""What a reader chose to see: which scores, in what order, and under which names."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bench.errors import BenchError, unknown_name
+from bench.report import names
+from bench.report.statistics.measures import Measure, measures_of
+from bench.store.folder import Contents
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class View:
+    """How records are read and called. `datasets` and `models` are empty unless chosen."""
+
+    split: str = "test"
+    datasets: Sequence[str] = ()
+    models: Sequence[str] = ()
+    titles: Mapping[str, str] = field(default_factory=dict)
+    measures: Mapping[str, Measure] = field(default_factory=lambda: measures_of(()))
+
+    def measure(self, metric: str) -> Measure:
+        measure = self.measures.get(metric) or Measure(metric)
+        if metric not in self.titles:
+            return measure
+        mark = "†" * names.uses_true_labels(metric)  # no name may hide it
+        return replace(measure, title=self.titles[metric].removesuffix(mark) + mark)
+
+    def dataset_name(self, dataset: str) -> str:
+        return self.titles.get(dataset) or names.dataset_name(dataset)
+
+    def model_name(self, model: str) -> str:
+        return self.titles.get(model) or names.model_name(model)
+
+    def dataset_order(self, dataset: str) -> tuple[Any, ...]:
+        return _place(dataset, self.datasets), *names.dataset_order(dataset)
+
+    def model_order(self, model: str) -> tuple[Any, ...]:
+        return _place(model, self.models), *names.model_order(model)
+
+
+def _place(name: str, chosen: Sequence[str]) -> int:
+    return chosen.index(name) if name in chosen else len(chosen)
+
+
+def choose(kind: str, name: str, valid: Iterable[str]) -> str:
+    """The valid name that `name` means, whatever its letter case."""
+    valid = list(valid)
+    matches = [choice for choice in valid if choice.casefold() == name.strip().casefold()]
+    if not matches:
+        raise unknown_name(kind, name, valid)
+    return name if name in matches else matches[0]
+
+
+def stored_datasets(contents: Contents) -> dict[str, str]:
+    """In reading order, each with what `run` read it from."""
+    found = {omission.dataset: "" for omission in contents.omissions} | {
+        trial.experiment.dataset: trial.experiment.dataset_source
+        for trial in contents.failures + contents.records
+    }
+    return {name: found[name] for name in sorted(found, key=names.dataset_order)}
+
+
+def stored_models(contents: Contents) -> list[str]:
+    """Every model that ran, failed or declined."""
+    found = {omission.model for omission in contents.omissions if omission.model}
+    found |= {record.experiment.model for record in contents.records}
+    found |= {failure.experiment.model for failure in contents.failures}
+    return sorted(found, key=names.model_order)
+
+
+def _as_stored(model: str) -> str:
+    """`my/model.py:Net` as `model:Net`, also after `ml-gcn+`."""
+    return re.sub(r"^([\w-]*gcn\+)?(?:.*[/\\])?(.+)\.py:", r"\1\2:", model)
+
+
+def choose_model(kind: str, text: str, stored: Sequence[str]) -> str:
+    """The stored model that a name means, or the FILE:CALLABLE that `run` was given."""
+    spelling = _as_stored(text) if ":" in text else text.replace("_", "-")
+    return choose(kind, spelling if spelling.lower() in map(str.lower, stored) else text, stored)
+
+
+def choose_models(given: str | Sequence[str] | None, contents: Contents) -> list[str]:
+    stored = stored_models(contents)
+    return _chosen(given, stored, lambda text: [choose_model("model", text, stored)])
+
+
+def choose_datasets(given: str | Sequence[str] | None, contents: Contents) -> list[str]:
+    stored = stored_datasets(contents)
+
+    def meant(text: str) -> list[str]:
+        name = text.lower().removeprefix("bench:")
+        if name in map(str.lower, stored):
+            return [choose("dataset", text if text in stored else name, stored)]
+        path = os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 (Path's may raise)
+        group = [member for member in names.GROUPS.get(name, ()) if member in stored]
+        from_path = [dataset for dataset, source in stored.items() if source in (text, path)]
+        return group or from_path or [choose("dataset", text, stored)]
+
+    return _chosen(given, list(stored), meant)
+
+
+def _chosen(
+    given: str | Sequence[str] | None, stored: list[str], meant: Callable[[str], list[str]]
+) -> list[str]:
+    """`all` stands for those that are not named before or after it."""
+    texts = [given] if isinstance(given, str) else [str(text) for text in given or ()]
+    parts = [None if text.lower() == "all" else meant(text) for text in texts]
+    rest = [name for name in stored if not any(name in part for part in parts if part)]
+    return list(dict.fromkeys(name for part in parts for name in part or rest))
+
+
+def narrowed(contents: Contents, datasets: Sequence[str], models: Sequence[str]) -> Contents:
+    """What concerns these datasets and models. Naming none keeps all."""
+
+    def kept(dataset: str, model: str | None) -> bool:
+        return (not datasets or dataset in datasets) and (not models or model in (None, *models))
+
+    if not (datasets or models):
+        return contents
+    return Contents(
+        [r for r in contents.records if kept(r.experiment.dataset, r.experiment.model)],
+        [f for f in contents.failures if kept(f.experiment.dataset, f.experiment.model)],
+        [o for o in contents.omissions if kept(o.dataset, o.model)],
+    )
+
+
+def match_titles(
+    given: Mapping[str, str], contents: Contents, metrics: list[str]
+) -> dict[str, str]:
+    """Display names by stored name. One file may serve many runs, so a stray name only warns."""
+    if not given:
+        return {}
+    datasets, models = list(stored_datasets(contents)), stored_models(contents)
+    known = list(dict.fromkeys([*datasets, *models, *metrics, *names.DATASETS, *names.MODELS]))
+    titles = {}
+    for text, title in given.items():
+        try:
+            titles[choose_model("name", text if text in known else _as_stored(text), known)] = title
+        except BenchError as error:
+            log.warning("--names: %s It was not used.", str(error).partition(" Valid:")[0])
+    view = View(titles=titles)
+    for members, called in ((datasets, view.dataset_name), (models, view.model_name)):
+        for title in titles.values():
+            if len(alike := [name for name in members if called(name) == title]) > 1:
+                raise BenchError(
+                    f"--names would call {names.listed(alike)} {title!r}. Give each its own name."
+                )
+    return titles
