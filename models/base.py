@@ -80,7 +80,8 @@ class NodeClassifier(LightningModule):
         self.in_channels, self.out_channels, self.seeds = in_channels, out_channels, list(seeds)
         self.settings: Any = self.Settings.parse(settings, "model")
         multilabel = task == "multilabel"
-        self.recipe, warning = TrainSettings.parse(dict(train or {}), "train").for_task(multilabel)
+        recipe = TrainSettings.parse(dict(train or {}), "train")
+        self.recipe, warning = recipe.for_task(multilabel, out_channels)
         if warning:
             log.warning("%s.", warning)
         rule = DecisionSettings.parse(dict(decision or {}), "decision")

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from bench.errors import BenchError, WrongTask
 from bench.models.losses import LOSSES
+from bench.models.metric_catalog import METRICS, OBJECTIVES
 from bench.plugins import absolute_spec, is_plugin
 from bench.settings import Settings
 
@@ -72,7 +73,7 @@ class TrainSettings(Settings):
     weight_decay: Weight = 5e-4
     decay_on: Literal["all", "first_layer"] = "all"
     pos_weight: Annotated[float, Field(gt=0)] | Literal["balanced"] = 1.0
-    select: Literal["micro_f1", "macro_f1", "loss", "last"] = "micro_f1"
+    select: str = "micro_f1"
     patience: Count | None = None
     validate_every: Count | None = None
     loss: str = "cross_entropy"
@@ -89,6 +90,14 @@ class TrainSettings(Settings):
             return absolute_spec(loss)
         if (name := str(loss).lower().replace("-", "_")) not in LOSSES:
             raise ValueError(f"give {', '.join(LOSSES)}, or your own as FILE.py:CALLABLE")
+        return name
+
+    @field_validator("select", mode="before")
+    @classmethod
+    def _find_metric(cls, select: Any) -> str:
+        if (name := str(select).lower()) not in (valid := [*OBJECTIVES, "loss", "last"]):
+            reason = "its decisions read the true labels; " * (name in METRICS)
+            raise ValueError(f"{reason}give one of {', '.join(valid)}")
         return name
 
     @model_validator(mode="after")
@@ -109,7 +118,7 @@ class TrainSettings(Settings):
         """These settings with the named ones back at their defaults."""
         return self.model_copy(update={n: type(self).model_fields[n].default for n in names})
 
-    def for_task(self, multilabel: bool) -> tuple[Self, str | None]:
+    def for_task(self, multilabel: bool, labels: int = 2) -> tuple[Self, str | None]:
         """These settings without the other task's weights, and a warning if there were any."""
         weights = ["pos_weight", "class_weight"]
         used, unused = weights if multilabel else reversed(weights)
@@ -117,6 +126,12 @@ class TrainSettings(Settings):
             raise WrongTask(
                 f"train.loss={self.loss} is for multi-label data, and this graph is single-label. "
                 "Use train.loss=focal here; a config's per_dataset can tell the two apart."
+            )
+        metric = METRICS.get(self.select)
+        if reason := metric and metric.why_undefined(multilabel, labels):
+            raise WrongTask(
+                f"this graph {reason}, so it has no {self.select}. Choose another train.select; "
+                "a config's per_dataset can give each graph its own."
             )
         if self.has_own_loss and used in self.changed():
             raise BenchError(f"train.{used} cannot reach into your own loss. Weight it there.")

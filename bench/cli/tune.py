@@ -21,7 +21,7 @@ def tune(
     ] = None,
     objective: Annotated[
         str | None,
-        Option(metavar="METRIC", help="The validation score to raise.", show_default="micro_f1"),
+        Option(metavar="METRIC", help="The validation score to improve.", show_default="micro_f1"),
     ] = None,
     space: Annotated[str, Option(metavar="NAME|FILE", help="What to search.")] = "default",
     output: Annotated[

@@ -127,7 +127,7 @@ def _effective(recipe: Recipe, spec: ModelSpec, graph: Graph) -> tuple[TrainSett
             "split.val=0 leaves nothing to validate, so train.validate_every does nothing"
         )
     try:
-        train, warning = train.without(*idle).for_task(graph.task == "multilabel")
+        train, warning = train.without(*idle).for_task(graph.task == "multilabel", graph.num_labels)
     except BenchError as error:
         raise type(error)(f"{spec.name} on {graph.name}: {error}") from None
     return train, warnings + ([f"{graph.name}: {warning}"] if warning else [])

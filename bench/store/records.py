@@ -86,8 +86,8 @@ class Record(Stored):
         seconds: this seed's share of its pack's time.
         device, device_name: `cpu` or `cuda`, and the hardware's own name.
         ranks: the devices that trained it together.
-        parameters: how many numbers were trained.
-        peak_memory: in bytes, of the whole pack: the worker's on CPU, the tensors' on a GPU.
+        parameters: how many numbers the optimiser trained.
+        peak_memory: in bytes, the most that the whole pack took of its device.
         slices: from low degrees to high, and then from frequent labels to rare ones.
         own_metrics: by name, what `rescore` computed the user's own scores with.
     """

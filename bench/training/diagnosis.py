@@ -6,6 +6,7 @@ import torch
 from bench.datamodules.batch import NodeBatch
 from bench.datamodules.inputs import GraphInputs
 from bench.models.base import NodeClassifier, Scored
+from bench.models.metric_catalog import METRICS
 from bench.models.packed.neighbours import samplers_of
 from bench.models.wrapper import ModuleClassifier
 from bench.store.records import Curve
@@ -63,16 +64,16 @@ def training_helped(curves: dict[str, Curve], selected_epoch: int, lr: float) ->
     if loss.epochs[0] > 1:
         return bool(np.ptp(loss.values) > FLAT * loss.values[0])
     selected = loss.epochs.index(selected_epoch)
-    f1 = [curves[name].values for name in ("val/micro_f1", "val/macro_f1") if name in curves]
+    scores = ((metric.sign, curves.get(f"val/{name}")) for name, metric in METRICS.items())
     fell = loss.values[selected] < (1 - FLAT) * loss.values[0]
-    return fell or any(values[selected] > values[0] for values in f1)
+    return fell or any(c and sign * (c.values[selected] - c.values[0]) > 0 for sign, c in scores)
 
 
 def frequency_warnings(model: NodeClassifier, batch: NodeBatch, scored: Scored) -> dict[int, str]:
     """For the seeds that label frequencies alone would match on the validation `batch`."""
     recipe, task = model.recipe, model.task
     for_rare_labels = recipe.changed().keys() & {"pos_weight", "class_weight"}
-    metric = "macro_f1" if for_rare_labels or recipe.select == "macro_f1" else "micro_f1"
+    metric = "macro_f1" if for_rare_labels or recipe.select.startswith("macro") else "micro_f1"
     shares = np.stack([(y.sum(axis=0) + 0.5) / (y.shape[0] + 1) for y in batch.train_labels])
     logits = torch.from_numpy(shares).float().logit().unsqueeze(1).expand(-1, len(batch), -1)
     floor = task.running_f1(logits, batch, task.tune_threshold(logits, batch))[metric]

@@ -9,6 +9,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from bench.models.metric_catalog import METRICS
 from bench.models.settings import TrainSettings
 from bench.plan.packs import Floors
 from bench.store.records import Curve
@@ -110,7 +111,9 @@ class History(Callback):
         if select == "last":
             self.best_epoch[self.active] = self.epoch
             return
-        score = self._points[f"val/{select}"][1][-1] * (-1 if select == "loss" else 1)
+        score = self._points[f"val/{select}"][1][-1] * (
+            -1 if select == "loss" else METRICS[select].sign
+        )
         improved = self.active & (score > self.best_score)
         if improved.any():
             self.best_score[improved] = score[improved]

@@ -18,10 +18,12 @@ from bench.plan.packs import Pack
 from bench.store.folder import Trial
 from bench.store.records import Curve, Details, Failure, Record
 from bench.training import diagnosis, provenance
+from bench.training.breakdowns import Slicer, by_label
 from bench.training.fit import build, fit, score
 from bench.training.history import Report
 from bench.training.ranks import joined
 from bench.training.shortcuts import by_the_sound_path
+from bench.training.usage import PeakMemory, count_parameters
 
 COMPARED_LABELS = 50
 
@@ -43,6 +45,7 @@ def _train(
     shortcuts: bool,
     shared: list[str],
 ) -> list[Trial | Failure]:
+    memory = PeakMemory(device)
     model, data = build(pack.job, list(pack.seeds), shortcuts)
     history = fit(model, data, device, report, pack.floors, pack.rank)
     shared += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))
@@ -52,6 +55,7 @@ def _train(
     if pack.rank and pack.rank.index:
         return []
     seconds = (time.perf_counter() - start) / len(pack.seeds)
+    peak_memory, slicer = memory.in_bytes(), Slicer(pack.job.graph) if pack.test else None
     shared += diagnosis.setup_warnings(model, data.inputs)
     has_loss, logits = pack.job.spec.has_loss, scored[phases[0]].logits
     is_the_prior = not has_loss and bool((logits == logits[:, :1]).all())
@@ -101,6 +105,9 @@ def _train(
             code_version=provenance.code_version(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             warnings=[warning for warning in warnings if warning],
+            parameters=count_parameters(model),
+            peak_memory=peak_memory,
+            slices=slicer.slices(evaluations["test"], split) if slicer else (),
         )
         details = test_scores = None
         if pack.test:
@@ -144,6 +151,7 @@ def _details(
         label_names=list(data.graph.label_names),
         label_counts=counts.tolist(),
         label_f1=[round(f1, 5) for f1 in test.f1("none").reshape(-1).tolist()],
+        by_label=by_label(test),
         **compared,
     )
 

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bench.models.metric_catalog import METRICS
 from bench.models.settings import TrainSettings
 from bench.plan.packs import Floors
 from bench.store.folder import Trial
@@ -30,7 +31,7 @@ class Checks:
 
     Attributes:
         epochs: by check, the validation at which it is made. The last check is not among them.
-        bars: by check, the lowest score that goes on.
+        bars: by check, the lowest merit that goes on.
     """
 
     objective: str
@@ -52,7 +53,7 @@ class Checks:
                     scores[check] = max(seen)
         scores[LAST] = round(first.record.scores["val"][self.objective], 5)
         for check, score in scores.items():
-            if score < self.bars.get(check, 0.0):
+            if round(METRICS[self.objective].merit(score), 5) < self.bars.get(check, 0.0):
                 return {made: scores[made] for made in scores if made <= check}, True
         return scores, False
 

@@ -72,7 +72,7 @@ class Search:
         """Submit the study's next trial that needs training, if it has one."""
         while len(study.trials) < study.length:
             number = len(study.trials)
-            values = suggest(study.searched, study.trials) if number else _own_values(study)
+            values = suggest(study.searched, study.merits) if number else _own_values(study)
             if same := next((trial for trial in study.trials if trial.values == values), None):
                 self._store(study, same.model_copy(update={"number": number, "seconds": 0.0}))
                 continue
@@ -134,7 +134,7 @@ def _checks(study: Study, job: Job) -> Checks | None:
     if not study.prunes:
         return None
     recipe = TrainSettings(**job.experiment.settings["train"])
-    return plan_checks(study.trials, recipe, study.budget.objective, study.budget.seeds)
+    return plan_checks(study.merits, recipe, study.budget.objective, study.budget.seeds)
 
 
 def _trial(running: _Running) -> StudyTrial:

@@ -8,17 +8,16 @@ from typing import Any
 
 from bench.errors import BenchError, check_count, unknown_name
 from bench.models.catalog import MODELS
+from bench.models.metric_catalog import METRICS, OBJECTIVES
 from bench.models.spec import ModelSpec
 from bench.plan.config import MOST_SEEDS, Layer, check_extends, layers_of, named_sections, read_yaml
 from bench.plan.recipes import applies
 from bench.plan.sources import Source
-from bench.report import names
 from bench.report.statistics.comparison import choose
 from bench.tuning.dimensions import Dimension, parse_dimension
 
 KEEP = "keep"  # takes a setting out of the search, so that it keeps the config's value
 FIRST_SEED = 1000  # `run` counts its seeds from 0
-OBJECTIVES = [m for m in names.METRICS if m != names.SECONDS and not names.uses_true_labels(m)]
 _BUDGET_KEYS = ("trials", "seeds", "objective")
 _TOP_KEYS = ("extends", *_BUDGET_KEYS, "model", "train", "data", "per_dataset", "per_model")
 
@@ -71,7 +70,7 @@ def parse_budget(values: dict[str, Any], prefix: str) -> dict[str, Any]:
             check_count(f"{prefix}{key}", value, MOST_SEEDS)
     if "objective" in given:
         objective = str(given["objective"])
-        if names.uses_true_labels(objective.lower()):
+        if objective.lower() in METRICS.keys() - OBJECTIVES:
             raise BenchError(
                 f"{prefix}objective cannot be {objective}, whose decisions read the true labels. "
                 f"Valid: {', '.join(OBJECTIVES)}."

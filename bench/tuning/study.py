@@ -3,12 +3,13 @@
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bench.errors import BenchError
+from bench.models.metric_catalog import METRICS
 from bench.models.spec import ModelSpec
 from bench.plan.config import Config, Layer
 from bench.plan.experiments import Graphs, Job, make_job, make_plan
@@ -16,6 +17,7 @@ from bench.plan.overrides import Changes, parse_overrides
 from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, keys_meant_for, recipes_for
 from bench.plan.sources import Source
 from bench.plugins import is_plugin, spec_digest
+from bench.report.names import counted
 from bench.tuning.dimensions import Dimension
 from bench.tuning.pruner import CURVES, RULE
 from bench.tuning.space import Budget, Space
@@ -91,7 +93,22 @@ class Study:
     def best(self) -> StudyTrial | None:
         """Of equals, the earliest."""
         scored = [trial for trial in self.trials if trial.score is not None]
-        return max(scored, key=lambda trial: trial.score or 0.0, default=None)
+        sign = METRICS[self.budget.objective].sign
+        return max(scored, key=lambda trial: sign * (trial.score or 0.0), default=None)
+
+    @property
+    def merits(self) -> list[StudyTrial]:
+        """The trials as the sampler and the pruner take them, with higher scores the better."""
+        merit = METRICS[self.budget.objective].merit
+        return [
+            trial.model_copy(
+                update={
+                    "score": None if trial.score is None else merit(trial.score),
+                    "checks": {check: merit(score) for check, score in trial.checks.items()},
+                }
+            )
+            for trial in self.trials
+        ]
 
     @property
     def failed(self) -> list[StudyTrial]:
@@ -191,7 +208,25 @@ def make_studies(
                 *(study, own_budget.objective, ", ".join(CURVES)),
             )
         studies.append(study)
+    for warning in dict.fromkeys(_unequal_spaces(studies)):
+        log.warning("%s", warning)
     return studies
+
+
+def _unequal_spaces(studies: Sequence[Study]) -> Iterator[str]:
+    """A model that is fitted in one step has few settings by nature, and is not compared."""
+    for study in studies:
+        rivals = (other for other in studies if other.setup.source.name == study.setup.source.name)
+        widest, spec = max(rivals, key=lambda other: len(other.searched)), study.setup.spec
+        few, many = len(study.searched), len(widest.searched)
+        if spec.has_loss and many >= max(2 * few, few + 2):
+            left = [n for n in spec.settings.model_fields if f"model.{n}" not in study.searched]
+            remedy = f"such as {', '.join(left[:4])}" if left else "once it takes some as arguments"
+            yield (
+                f"The search spaces are unequal: {spec.name} has {counted(few, 'setting')} to "
+                f"search and {widest.setup.spec.name} has {many}, which may favour it. In a "
+                f"--space file, give {spec.name} ranges for its own settings, {remedy}."
+            )
 
 
 def _study(setup: StudySetup, job: Job, budget: Budget, results: Path, prune: bool) -> Study:
@@ -199,11 +234,7 @@ def _study(setup: StudySetup, job: Job, budget: Budget, results: Path, prune: bo
     base = replace(base, data_dir=job.data_dir)
     experiment, objective = base.experiment, budget.objective
     multilabel = experiment.task == "multilabel"
-    undefined = objective in ("accuracy", "roc_auc") if multilabel else "@" in objective
-    reason = f"is {experiment.task}"
-    if objective == "roc_auc" and not multilabel:
-        undefined, reason = job.graph.num_labels != 2, f"has {job.graph.num_labels} classes"
-    if undefined:
+    if reason := METRICS[objective].why_undefined(multilabel, job.graph.num_labels):
         raise BenchError(
             f"{experiment.dataset} {reason}, so it has no {objective}. Choose another "
             "--objective, or one for each dataset in a --space file."

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,12 @@ import torch
 
 from bench.datamodules.settings import SplitRule
 from bench.datamodules.splits import make_split
+from bench.errors import BenchError
 from bench.models import GCN
 from bench.store.records import Failure
+from bench.training.usage import PeakMemory
 from tests.graphs import random_graph
-from tests.jobs import logits_of, train
+from tests.jobs import logits_of, plan_jobs, train
 from tests.models.test_gcn import GRAPHS
 
 SHORT = {"train.epochs": 25, "model.hidden": 7}
@@ -127,3 +130,46 @@ def test_training_learns():
     graph = random_graph(nodes=400, edges=50, features="dense")
     (trial,) = train(graph, "ml-gcn", {"train.epochs": 60})
     assert trial.record.scores["test"]["macro_auroc"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("select", "task"),
+    [("ranking_loss", "multilabel"), ("macro_ap", "multilabel"), ("hamming_loss", "multiclass")],
+)
+def test_any_metric_chooses_the_epoch_in_its_own_direction(select, task):
+    settings = {"train.epochs": 8, "train.lr": 0.2, "train.select": select}
+    for trial in train(random_graph(task=task), "gcn", settings, seeds=[0, 1]):
+        values = trial.details.curves[f"val/{select}"].values
+        best = min(values) if select.endswith("loss") else max(values)
+        assert len(set(values)) > 1
+        assert trial.record.selected_epoch == 1 + values.index(best)
+        assert trial.record.scores["val"][select] == pytest.approx(best, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("select", "task", "reason"),
+    [
+        ("micro_f1@topk", "multilabel", "read the true labels"),
+        ("accuracy", "multilabel", "is multilabel, so it has no accuracy"),
+        ("roc_auc", "multiclass", "classes, so it has no roc_auc"),
+        ("seconds", "multiclass", "give one of micro_f1"),
+    ],
+)
+def test_a_metric_that_cannot_choose_the_epoch_is_refused_before_training(select, task, reason):
+    with pytest.raises(BenchError, match=reason):
+        plan_jobs(random_graph(task=task), "gcn", {"train.select": select})
+
+
+def test_a_record_counts_one_seeds_parameters():
+    graph = random_graph(features="dense")
+    trial, _ = train(graph, "gcn", {"train.epochs": 1, "model.hidden": 7}, seeds=[0, 1])
+    columns, labels = graph.features.shape[1], graph.num_labels
+    assert trial.record.parameters == (columns + 1) * 7 + (7 + 1) * labels
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux resets a process's peak")
+def test_peak_memory_holds_what_was_freed_and_forgets_earlier_packs():
+    first = PeakMemory(torch.device("cpu"))
+    torch.ones(2**24)
+    assert first.in_bytes() > 2**25
+    assert PeakMemory(torch.device("cpu")).in_bytes() < 2**25

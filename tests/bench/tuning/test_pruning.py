@@ -2,6 +2,7 @@ import json
 import logging
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import typer
@@ -156,3 +157,12 @@ def test_the_sampler_prefers_what_was_pruned_late_to_what_was_pruned_early_or_fa
 def test_pruning_that_can_stop_nothing_is_reported(packs, caplog):
     tune(trials=1, seeds=1, objective="macro_ap")
     assert "--prune can stop nothing of gcn on synthetic" in caplog.text
+
+
+@pytest.mark.parametrize(("loss", "is_pruned"), [(0.1, False), (0.3, True)])
+def test_a_candidate_with_a_high_loss_falls_behind(loss, is_pruned):
+    first = SimpleNamespace(
+        details=None, record=SimpleNamespace(scores={"val": {"ranking_loss": loss}})
+    )
+    checks = plan_checks(finished(*[(0.8, 0.8, 0.8)] * 3), TrainSettings(), "ranking_loss", 3)
+    assert checks.judge(first) == ({LAST: loss}, is_pruned)

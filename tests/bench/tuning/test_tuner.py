@@ -287,3 +287,18 @@ def test_the_config_finds_a_users_loss_from_any_folder():
     tuner.tune("synthetic", "gcn", trials=1, seeds=1, overrides=overrides)
     written = read_yaml(Path("results/tuned/tuned.yaml"))["train"]["loss"]
     assert written == f"{Path('own_loss.py').resolve()}:loss"
+
+
+def test_an_objective_that_is_a_loss_is_lowered():
+    (study,) = tune(trials=4, objective="ranking_loss")
+    scores = [trial.score for trial in study.trials]
+    assert study.best.score == min(scores) < max(scores)
+    assert [trial.score for trial in study.merits] == [1 - score for score in scores]
+
+
+def test_very_unequal_spaces_are_reported(caplog):
+    own = f"{Path(bench.__file__).parents[1]}/examples/model.py:Sage"
+    tune(models=["gcn", "label-propagation", own], trials=1)
+    (warning,) = [text for text in caplog.messages if "unequal" in text]
+    assert "model:Sage has 2 settings to search and gcn has 5" in warning
+    assert "hidden" in warning
