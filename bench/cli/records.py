@@ -1,4 +1,4 @@
-"""`merge`, `archive` and `verify`."""
+"""`merge`, `archive`, `rescore` and `verify`."""
 
 import logging
 from pathlib import Path
@@ -54,6 +54,43 @@ def archive(
         log.warning("Trials of the replaced archive that the new one lacks: %d.", len(dropped))
     write_tables(contents, output)
     echo(path)
+
+
+def rescore(
+    results: Annotated[
+        Path | None, Option(metavar="DIR", help="A results folder.", show_default="as for table")
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option(metavar="FILE:CALLABLE ...", help="Your own, such as my.py:coverage."),
+    ] = None,
+    data_dir: options.DataDir = None,
+) -> None:
+    """Compute the test scores that records lack, and your own, from the stored logits."""
+    from bench import rescore as rescoring
+    from bench.plan.experiments import Graphs
+    from bench.plan.overrides import split_names
+    from bench.report.escape import one_line
+    from bench.report.names import counted
+    from bench.report.sources import find_folders, read_folders
+    from bench.report.tables import write_tables
+    from bench.store.agreement import trial_name
+
+    [folder] = find_folders([results] if results else None)
+    stored = len(read_folders([folder]).records)
+    own = rescoring.users_metrics(split_names(metrics))
+    outcome = rescoring.rescore(folder, own, Graphs(data_dir))
+    for reason, (first, *others) in outcome.left.items():
+        more = f" and {counted(len(others), 'other trial')}" if others else ""
+        log.warning("%s", one_line(f"Not scored: {trial_name(first)}{more}: {reason.rstrip('.')}."))
+    echo(f"Added test scores to {outcome.added} of {counted(stored, 'record')}.")
+    if outcome.added:
+        write_tables(read_folders([folder]), folder)
+        log.info("Validation scores cannot be added, as only the test nodes' logits are stored.")
+    for metric in own if outcome.added else ():
+        direction = "lower" if metric.stored.lower_is_better else "higher"
+        log.info("`table --metrics %s` shows yours, taking %s as better.", metric.name, direction)
+    raise Exit(1 if outcome.left else 0)
 
 
 def verify(

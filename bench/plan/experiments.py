@@ -339,8 +339,8 @@ def make_plan(
     return plan
 
 
-def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
-    """The job that a stored experiment came from, if its data and model are still the same."""
+def stored_graph(experiment: Experiment, graphs: Graphs) -> Graph:
+    """The graph of a stored experiment, if its data is still the same."""
     if not experiment.dataset_source:
         raise BenchError("its graph was passed from Python, so it cannot be read again")
     settings = experiment.settings
@@ -352,6 +352,12 @@ def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
     )
     if graph.fingerprint != experiment.fingerprint:
         raise BenchError(f"the data of {experiment.dataset_source} has changed since")
+    return graph
+
+
+def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
+    """The job that a stored experiment came from, if its data and model are still the same."""
+    graph, settings = stored_graph(experiment, graphs), experiment.settings
     spec = resolve_model(experiment.model_source).accepting(settings["model"])
     spec = _with_loss(spec, TrainSettings.parse(settings["train"], "train"))
     job = Job(experiment, spec, graph, graphs.data_dir)

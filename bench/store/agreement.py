@@ -38,6 +38,7 @@ def _scores(record: Record) -> dict[str, float]:
         f"{split} {metric}": value
         for split, scores in record.scores.items()
         for metric, value in scores.items()
+        if metric not in record.own_metrics  # those may come from two versions of a user's code
     }
 
 

@@ -7,12 +7,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from bench.errors import BenchError
 from bench.store.archive import is_archive, read_archive
 from bench.store.documents import DamagedFile, Document, Parser
 from bench.store.files import create_file, replace_file, safe_name, storing
-from bench.store.records import Details, Experiment, Failure, LabelNames, Omission, Record, Stored
+from bench.store.records import (
+    Added,
+    ByLabel,
+    Details,
+    Experiment,
+    Failure,
+    LabelNames,
+    Omission,
+    OwnMetric,
+    Record,
+    Slice,
+    Stored,
+)
 
 log = logging.getLogger(__name__)
 
@@ -112,6 +125,39 @@ class ResultsFolder:
         self.drop_failure(record.experiment, record.seed)
         return created
 
+    def added(self, record: Record) -> Added | None:
+        """What `add_scores` has stored for a record."""
+        path = self._trial_path("rescored", record.experiment, record.seed, ".json")
+        added = self._read(path, Added, set_aside=False) if path.exists() else None
+        return added if added and added.created == record.created else None
+
+    def add_scores(
+        self,
+        record: Record,
+        scores: dict[str, float],
+        own_metrics: dict[str, OwnMetric],
+        slices: tuple[Slice, ...],
+        by_label: ByLabel | None,
+        replace: bool = False,
+    ) -> bool:
+        """Store what a record lacks, and with `replace` its `own_metrics` anew. True if any."""
+        before = self.added(record) or Added(
+            key=record.experiment.key, seed=record.seed, created=record.created
+        )
+        held = before.to(record).scores["test"].keys() - (own_metrics if replace else ())
+        changes: dict[str, Any] = {
+            "scores": before.scores | {n: v for n, v in scores.items() if n not in held},
+            "own_metrics": before.own_metrics
+            | {n: own for n, own in own_metrics.items() if n not in held},
+        }
+        if not record.slices:  # and so none by label either
+            changes |= {"slices": before.slices or slices, "by_label": before.by_label or by_label}
+        if (after := before.model_copy(update=changes)).model_dump() == before.model_dump():
+            return False
+        path = self._trial_path("rescored", record.experiment, record.seed, ".json")
+        replace_file(path, _encode(after, indent=None))
+        return True
+
     def drop_failure(self, experiment: Experiment, seed: int) -> None:
         with suppress(OSError):
             self._trial_path("failures", experiment, seed, ".json").unlink()
@@ -138,7 +184,7 @@ class ResultsFolder:
         replace_file(self.path / "omissions" / f"{name}.json", _encode(omission))
 
     def record(self, experiment: Experiment, seed: int) -> Record | None:
-        """One trial's record. A damaged one raises."""
+        """One trial's record as it was stored, without added scores. A damaged one raises."""
         path = self.record_path(experiment, seed)
         return self._parser.read(path, Record) if os.path.lexists(path) else None
 
@@ -146,6 +192,8 @@ class ResultsFolder:
         """The curves and per-label figures of a record, if they are there and whole."""
         path = self.details_path(record.experiment, record.seed)
         details = self._read(path, Details, set_aside=False) if path.exists() else None
+        if details and not details.by_label and (added := self.added(record)):
+            details = details.model_copy(update={"by_label": added.by_label})
         names = details and self.label_names(record.experiment)
         return details.model_copy(update={"label_names": names}) if details and names else details
 
@@ -159,9 +207,15 @@ class ResultsFolder:
             found = (read(path, kind, set_aside_damaged) for path in paths)
             return [document for document in (*archived, *found) if isinstance(document, kind)]
 
+        records = documents("records/*/*/seed-*.json", Record)
+        if added := {
+            (a.key, a.seed, a.created): a for a in documents("rescored/*/*/seed-*.json", Added)
+        }:
+            pairs = ((r, added.get((r.experiment.key, r.seed, r.created))) for r in records)
+            records = [own.to(record) if own else record for record, own in pairs]
         return Contents.joined(
             Contents(
-                documents("records/*/*/seed-*.json", Record),
+                records,
                 documents("failures/*/*/seed-*.json", Failure),
                 documents("omissions/*.json", Omission),
             )

@@ -98,9 +98,14 @@ def _copy_unless_different(
     for ours, theirs in zip(target.side_paths(*place), source.side_paths(*place), strict=True):
         if theirs.exists() and not (held and ours.exists()):
             write(ours, _read(theirs))
-    if held or target.add_record(record):
-        return None
-    return _copy_unless_different(record, source, target)  # another command was first
+    kept = held or (source.added(record) and source.record(*place)) or record
+    if not (held or target.add_record(kept)):
+        return _copy_unless_different(record, source, target)  # another command was first
+    if kept.scores != record.scores:
+        details = source.details(record)
+        later = record.own_metrics, record.slices, details.by_label if details else None
+        target.add_scores(kept, record.scores.get("test", {}), *later)
+    return None
 
 
 def _read(path: Path) -> bytes:

@@ -174,6 +174,30 @@ class Details(Stored):
     by_label: ByLabel | None = None
 
 
+class Added(Stored):
+    """Test scores that were computed for a record afterwards. The record stays as it is.
+
+    Attributes:
+        created: the record's, so that these are never taken for those of a later training.
+    """
+
+    format_version: int = FORMAT_VERSION
+    key: str
+    seed: int
+    created: str
+    scores: dict[str, float] = {}
+    own_metrics: dict[str, OwnMetric] = {}
+    slices: tuple[Slice, ...] = ()
+    by_label: ByLabel | None = None
+
+    def to(self, record: Record) -> Record:
+        """The record as readers see it."""
+        test = record.scores.get("test", {}) | self.scores
+        later = {"own_metrics": record.own_metrics | self.own_metrics, "slices": self.slices}
+        changes = {name: value for name, value in later.items() if value}
+        return record.model_copy(update={"scores": record.scores | {"test": test}, **changes})
+
+
 class Failure(Stored):
     """A seed that did not finish. It never counts as done."""
 
