@@ -45,6 +45,7 @@ def beside_the_examples(tmp_path, monkeypatch):
         "splits",
         "inductive",
         "sampling",
+        "metrics",
     ],
 )
 def test_a_pages_commands_run(page, monkeypatch):
@@ -53,7 +54,11 @@ def test_a_pages_commands_run(page, monkeypatch):
     assert text
     for words in (shlex.split(line, comments=True) for line in text.splitlines()):
         assert words[:3] == ["python", "-m", "bench"]
-        one_thread = [] if words[3] in ("inspect", "check", "predict") else ["--workers", 1]
+        one_thread = (
+            []
+            if words[3] in ("inspect", "check", "predict", "rescore", "table")
+            else ["--workers", 1]
+        )
         done = command(*words[3:], *one_thread)
         assert done.returncode == 0, f"{words}\n{done.stderr}"
 

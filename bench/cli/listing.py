@@ -4,10 +4,11 @@ WIDTH = 22  # of the column of names
 
 
 def list_names() -> None:
-    """Name the datasets, the models with their settings, the shipped configs and spaces."""
+    """Name the datasets, the models with their settings, the metrics, the shipped configs and spaces."""
     from bench.datamodules.catalog import DATASETS, GROUPS, source_name
     from bench.models.catalog import MODELS
     from bench.plan.config import shipped_configs
+    from bench.report.names import METRICS
     from bench.tuning.space import shipped_spaces
 
     print(f"Datasets\n  all: {', '.join(DATASETS)}")
@@ -20,6 +21,7 @@ def list_names() -> None:
         if settings := ", ".join(spec.settings.model_fields):
             print(f"  {'':<{WIDTH}}   model.*: {settings}")
     print("  also: MODULE:CALLABLE, ml-gcn+MODEL, partly-ml-gcn+MODEL")
+    print(f"\nMetrics\n  {', '.join(METRICS)}")
     for heading, files in ("Configs", shipped_configs()), ("Spaces for tune", shipped_spaces()):
         print(f"\n{heading}")
         for name, path in files.items():

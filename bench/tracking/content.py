@@ -74,7 +74,15 @@ def summary(record: Record) -> dict[str, Any]:
         for split, values in record.scores.items()
         for metric, value in values.items()
     }
-    facts = {"seconds", "epochs", "selected_epoch", "threshold", "split_digest"}
+    facts = {
+        "seconds",
+        "parameters",
+        "peak_memory",
+        "epochs",
+        "selected_epoch",
+        "threshold",
+        "split_digest",
+    }
     facts |= {"device", "device_name", "code_version"}
     return _with_valid_names(scores) | record.model_dump(include=facts, exclude_none=True)
 
