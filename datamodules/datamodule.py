@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,9 +17,16 @@ from bench.datamodules.catalog import load_graph
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.inductive import present_nodes, subgraph
 from bench.datamodules.inputs import GraphInputs, Scaling
+from bench.datamodules.noise import noisy_graph, noisy_training
 from bench.datamodules.pyg import unlabelled_data
 from bench.datamodules.sampling import MiniBatches
-from bench.datamodules.settings import DataSettings, SplitRule, SyntheticSettings, steps_an_epoch
+from bench.datamodules.settings import (
+    DataSettings,
+    NoiseSettings,
+    SplitRule,
+    SyntheticSettings,
+    steps_an_epoch,
+)
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError, check_count
 
@@ -39,6 +47,8 @@ class GraphDataModule(LightningDataModule):
         batch_size: training nodes a step, on all ranks together; other nodes are scored in
             chunks of this size.
         fanout: neighbours drawn for each node and layer in training.
+        noise: shares such as `{"wrong_labels": 0.2}`. It reaches the batches, `inputs` and
+            `data`, while `graph` and `splits` stay clean.
     """
 
     def __init__(
@@ -52,6 +62,7 @@ class GraphDataModule(LightningDataModule):
         steps_per_epoch: int = 1,
         batch_size: int | None = None,
         fanout: int | None = None,
+        noise: NoiseSettings | dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
         self.seeds, self.batch_size, self.fanout = list(seeds), batch_size, fanout
@@ -60,6 +71,9 @@ class GraphDataModule(LightningDataModule):
                 check_count(name, count, 10**9)
         if (batch_size or fanout) and len(self.seeds) > 1:
             raise BenchError("Mini-batches train one seed at a time. Give one of the `seeds`.")
+        self.noise = NoiseSettings.parse(dict(noise or {}), "noise")
+        if self.noise.on_edges and len(self.seeds) > 1:
+            raise BenchError("Edge noise gives each seed its own graph. Give one of the `seeds`.")
         self.settings = DataSettings.parse(dict(data or {}), "data")
         self.steps_per_epoch = steps_per_epoch
         self._dataset = dataset
@@ -73,10 +87,15 @@ class GraphDataModule(LightningDataModule):
         return load_graph(self._dataset, self.settings, self._synthetic, self._data_dir)
 
     @cached_property
+    def shown_graph(self) -> Graph:
+        """`graph` with the edges that a model gets, which noise may have changed."""
+        return noisy_graph(self.graph, self.settings.direction, self.noise, self.seeds[0])
+
+    @cached_property
     def inputs(self) -> GraphInputs:
         """Of the whole graph. An inductive split shows a model less until it is tested."""
         if not self.split_rule.inductive:
-            return GraphInputs(self.graph, self.settings, self._data_dir)
+            return GraphInputs(self.shown_graph, self.settings, self._data_dir)
         return self._inputs_of(np.arange(self.graph.num_nodes))
 
     @cached_property
@@ -98,7 +117,7 @@ class GraphDataModule(LightningDataModule):
         if len(nodes) > len(self.seen_nodes):
             known = np.full(len(nodes), -1)
             known[nodes.searchsorted(self.seen_nodes)] = np.arange(len(self.seen_nodes))
-        graph = subgraph(self.graph, nodes)
+        graph = subgraph(self.shown_graph, nodes)
         return GraphInputs(graph, self.settings, self._data_dir, self.scaling, known)
 
     @cached_property
@@ -118,6 +137,11 @@ class GraphDataModule(LightningDataModule):
         if any(split.sizes != splits[0].sizes for split in splits):
             raise BenchError("These seeds' splits differ in size. Train them one at a time.")
         return splits
+
+    @property
+    def shown_split(self) -> Split:
+        """The first seed's, without the training nodes that noise has hidden."""
+        return replace(self.splits[0], train=self._training.nodes[0])
 
     def prepare_data(self) -> None:
         self.graph  # noqa: B018  (downloads and reads it)
@@ -147,8 +171,8 @@ class GraphDataModule(LightningDataModule):
         present = present_nodes(self.graph, self.splits[0], phase)
 
         def renumbered(part: Labelled) -> Labelled:
-            nodes = present.searchsorted(part.nodes[0])
-            return Labelled([nodes] * len(self.seeds), part.labels, nodes)
+            nodes = [present.searchsorted(own) for own in part.nodes]
+            return Labelled(nodes, part.labels, nodes[0])
 
         inputs = self._inputs_of(present) if phase in ("train", "val") else self.inputs
         origin = None if phase == "train" else self.batch("train")
@@ -158,7 +182,15 @@ class GraphDataModule(LightningDataModule):
 
     @cached_property
     def _training(self) -> Labelled:
-        return self._labelled("train")
+        nodes, labels = zip(
+            *(
+                noisy_training(self.graph, split.train, self.noise, seed)
+                for split, seed in zip(self.splits, self.seeds, strict=True)
+            ),
+            strict=True,
+        )
+        typical = noisy_training(self.graph, self._first_split.train, self.noise, 0).nodes
+        return Labelled(list(nodes), list(labels), typical)
 
     def _labelled(self, phase: str) -> Labelled:
         nodes = [getattr(split, phase) for split in self.splits]
@@ -198,7 +230,7 @@ class GraphDataModule(LightningDataModule):
 
     @property
     def steps_a_pass(self) -> int:
-        return steps_an_epoch(len(self.splits[0].train), self.batch_size)
+        return steps_an_epoch(len(self.shown_split.train), self.batch_size)
 
     def val_dataloader(self) -> DataLoader[NodeBatch]:
         return self._loader("val", 1 if self.validates else 0)
@@ -211,15 +243,18 @@ class GraphDataModule(LightningDataModule):
 
     @cached_property
     def data(self) -> "Data":
-        """The graph as a PyG `Data`, with the first seed's masks.
+        """The graph as a PyG `Data`, with the first seed's masks and noise.
 
         `y` holds class indices (-1 where unlabelled), or 0/1 rows on multi-label data.
         """
         data = unlabelled_data(self.inputs)
         data.y = torch.from_numpy(self.graph.labels.toarray())
+        split, labelled = self.shown_split, torch.tensor(self.graph.labelled)
+        data.y[split.train] = torch.from_numpy(self._training.labels[0].toarray())
+        labelled[np.setdiff1d(self.splits[0].train, split.train)] = False
         if self.graph.task == "multiclass":
-            data.y = data.y.argmax(1).where(torch.tensor(self.graph.labelled), -1)
+            data.y = data.y.argmax(1).where(labelled, -1)
         for phase in PHASES:
             data[f"{phase}_mask"] = torch.zeros(self.graph.num_nodes, dtype=torch.bool)
-            data[f"{phase}_mask"][getattr(self.splits[0], phase)] = True
+            data[f"{phase}_mask"][getattr(split, phase)] = True
         return data

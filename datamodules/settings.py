@@ -1,4 +1,4 @@
-"""Settings of the `data`, `synthetic` and `split` sections."""
+"""Settings of the `data`, `synthetic`, `split` and `noise` sections."""
 
 from typing import Any, Literal, Self
 
@@ -32,6 +32,19 @@ class SyntheticSettings(Settings):
     label_correlation: float = Field(0.6, ge=0, le=1)
     homophily: float = Field(0.7, ge=0, le=1)
     seed: int = Field(0, ge=0)
+
+
+class NoiseSettings(Settings):
+    """Shares of the training (node, label) positives, and of the edges, that each seed changes."""
+
+    wrong_labels: float = Field(0.0, ge=0, le=1)
+    hidden_labels: float = Field(0.0, ge=0, le=1)
+    dropped_edges: float = Field(0.0, ge=0, le=1)
+    added_edges: float = Field(0.0, ge=0, le=1)
+
+    @property
+    def on_edges(self) -> bool:
+        return bool(self.dropped_edges or self.added_edges)
 
 
 class SplitRule(Settings):

@@ -16,19 +16,24 @@ from bench.models.spec import ADDED_LOSSES
 from bench.plan.overrides import Changes, Loader, parse_overrides, split_names
 from bench.plugins import is_plugin
 
-SECTIONS = ("data", "synthetic", "split", "model", "train", "decision")
+SECTIONS = ("data", "synthetic", "split", "noise", "model", "train", "decision")
 MOST_SEEDS = 100_000
-_TOP_KEYS = ("extends", "datasets", "models", "seeds", "per_dataset", "per_model", "tuning")
+_LAYER_KEYS = ("per_dataset", "per_model", "grids")
+_TOP_KEYS = ("extends", "datasets", "models", "seeds", *_LAYER_KEYS, "tuning")
 
 
 @dataclass(frozen=True)
 class Layer:
-    """Settings for the named datasets and models; no names means all."""
+    """Settings for the named datasets and models; no names means all.
+
+    Layers with a `grid` number are alternatives: each is run in turn, with all the other layers.
+    """
 
     changes: Changes
     origin: str
     datasets: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
+    grid: int = 0
 
     @property
     def is_shipped(self) -> bool:
@@ -52,7 +57,8 @@ class Config:
     @property
     def files(self) -> list[Path]:
         """The config's file, after those that it extends."""
-        return [Path(layer.origin) for layer in self.layers if not (layer.datasets or layer.models)]
+        tops = (own for own in self.layers if not (own.datasets or own.models or own.grid))
+        return [Path(layer.origin) for layer in tops]
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -90,9 +96,10 @@ def load_config(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Conf
     base = load_config(parent, (*_extended_by, path)) if parent else Config("")
     seeds = document.get("seeds", base.seeds)
     check_count(f"{path}: `seeds`", seeds, MOST_SEEDS)
+    inherited = (layer for layer in base.layers if not (layer.grid and "grids" in document))
     return Config(
         name=path.stem,
-        layers=base.layers + tuple(layers_of(document, path)),
+        layers=(*inherited, *layers_of(document, path), *_grids(document, path)),
         datasets=_sources(document, "datasets", path) or base.datasets,
         models=_sources(document, "models", path) or base.models,
         seeds=seeds,
@@ -161,6 +168,15 @@ def _changes(
     if "loss" in changes.get("train", {}):
         changes["train"]["loss"] = _beside(path, changes["train"]["loss"])
     return changes
+
+
+def _grids(document: dict[str, Any], path: Path) -> Iterator[Layer]:
+    grids = document.get("grids") or []
+    if not isinstance(grids, list):
+        raise BenchError(f"{path}: `grids` is a list. Start each grid's settings with a dash.")
+    for number, grid in enumerate(grids, 1):
+        where = f"{path}, grid {number}"
+        yield Layer(_changes(_mapping(grid, where), [], where, path), where, grid=number)
 
 
 def named_sections(

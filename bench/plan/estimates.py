@@ -1,16 +1,20 @@
 """The sizes of a job, from which its model says how much memory and time it will take."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.inputs import LARGEST_DENSE_IDENTITY, GraphInputs
+from bench.datamodules.noise import noisy_graph
 from bench.datamodules.settings import DataSettings, steps_an_epoch
 from bench.datamodules.splits import make_split
 from bench.models.costs import Estimate, Sizes, measured, network
 from bench.models.settings import TrainSettings
 from bench.plan.experiments import Job, built_for_planning
+
+NOISE_BYTES = 48  # for each entry of the adjacency, while a worker draws the noisy one
 
 
 def _reach(
@@ -38,7 +42,8 @@ def _reach(
 
 
 def estimate(job: Job) -> Estimate:
-    graph, settings, cost = job.graph, job.experiment.settings, job.spec.cost
+    settings, cost = job.experiment.settings, job.spec.cost
+    graph = noisy_graph(job.graph, settings["data"]["direction"], job.noise, 0)
     nodes, inputs = graph.num_nodes, GraphInputs(graph, DataSettings(**settings["data"]))
     is_plain = cost is None and not job.takes_shortcuts
     fits_densely = inputs.has_features or nodes <= LARGEST_DENSE_IDENTITY
@@ -61,7 +66,9 @@ def estimate(job: Job) -> Estimate:
         validation_interval=recipe.validation_interval,
         is_sampled=recipe.is_sampled,
     )
-    return cost(settings["model"], sizes) if cost else _measure(job, sizes)
+    found = cost(settings["model"], sizes) if cost else _measure(job, sizes)
+    drawing = job.noise.on_edges * NOISE_BYTES * max(job.graph.adjacency.nnz, graph.adjacency.nnz)
+    return replace(found, fixed=found.fixed + drawing, graph=found.graph + drawing)
 
 
 def _measure(job: Job, sizes: Sizes) -> Estimate:

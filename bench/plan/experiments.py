@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from bench.datamodules.catalog import SYNTHETIC, builtin_entry, load_graph
 from bench.datamodules.graph import Graph
 from bench.datamodules.inputs import GraphInputs
-from bench.datamodules.settings import DataSettings, SplitRule, SyntheticSettings
+from bench.datamodules.noise import noisy_training, shortfalls
+from bench.datamodules.settings import DataSettings, NoiseSettings, SplitRule, SyntheticSettings
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError, DataUnavailable
 from bench.models.catalog import MAIN_MODELS, MODELS, resolve_model
@@ -50,8 +51,17 @@ class Job:
         return SplitRule(**self.experiment.settings["split"])
 
     @property
+    def noise(self) -> NoiseSettings:
+        return NoiseSettings(**self.experiment.settings.get("noise", {}))
+
+    @property
     def recipe(self) -> TrainSettings:
         return TrainSettings(**self.experiment.settings["train"])
+
+    @property
+    def seeds_share_a_graph(self) -> bool:
+        """As those of a pack must."""
+        return not (self.split_rule.inductive or self.recipe.is_sampled or self.noise.on_edges)
 
     @property
     def takes_shortcuts(self) -> bool:
@@ -158,6 +168,8 @@ def make_job(source: Source, graph: Graph, spec: ModelSpec, recipe: Recipe) -> J
     }
     if source.text == SYNTHETIC:
         sections["synthetic"] = recipe.synthetic
+    if recipe.noise.changed():
+        sections["noise"] = recipe.noise
 
     # Defaults are left out, so that an option added later changes no key.
     deciding = {name: settings.changed() for name, settings in sections.items()}
@@ -211,6 +223,7 @@ def data_module(job: Job, seeds: list[int]) -> "GraphDataModule":
         steps_per_epoch=recipe.epochs,
         batch_size=recipe.batch_size,
         fanout=recipe.fanout,
+        noise=job.noise,
     )
 
 
@@ -263,7 +276,7 @@ def _with_shortcuts(spec: ModelSpec, model: Any, inputs: GraphInputs) -> ModelSp
 def _examined(job: Job) -> ModelSpec:
     """The job's model, once it is known to build: what would fail in every worker fails here."""
     spec = job.spec
-    make_split(job.graph, job.split_rule, 0)
+    noisy_training(job.graph, make_split(job.graph, job.split_rule, 0).train, job.noise, 0)
     if spec.is_built_in and not job.own_loss:
         return spec
     with built_for_planning(job) as (model, data, loaded):
@@ -276,6 +289,17 @@ def _examined(job: Job) -> ModelSpec:
     spec = spec.including(read_sources(with_loaded(loaded)))
     # The same source once ran without its labels and losses, and records of that must stay apart.
     return replace(spec, revision=f"labels+{spec.revision}") if reads_labels else spec
+
+
+def _noise_warnings(job: Job) -> list[str]:
+    """Idle noise stays in the experiment, since it is part of the task that models share."""
+    if not job.noise.changed():
+        return []
+    nodes = make_split(job.graph, job.split_rule, 0).train
+    warnings = shortfalls(job.graph, nodes, job.experiment.settings["data"]["direction"], job.noise)
+    if job.noise.on_edges and not job.spec.uses_edges:
+        warnings.append(f"{job.spec.name} reads no edges, so noise on them leaves it as it is")
+    return warnings
 
 
 def _why_unfit(job: Job) -> str | None:
@@ -326,7 +350,7 @@ def make_plan(
                     plan.omissions.append(omission)
                     continue
                 job = make_job(source, graph, _examined(job), recipe)
-                warnings |= dict.fromkeys(_effective(recipe, spec, graph)[1])
+                warnings |= dict.fromkeys(_effective(recipe, spec, graph)[1] + _noise_warnings(job))
                 jobs[job.experiment.key] = replace(job, data_dir=graphs.data_dir)
         except DataUnavailable as error:
             if source.required:

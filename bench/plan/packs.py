@@ -172,8 +172,8 @@ def _pack_size(job: Job, cost: Estimate, capacity: Capacity, asked: int | None) 
             f"{_batches_that_fit(job, capacity)} model.hidden, model.layers, split.train, "
             "split.val or split.test, or take a smaller graph; --memory overrides the limit."
         )
-    # A user's loss may draw from torch's one random stream, and a pack shares one graph.
-    if not job.spec.packs or job.own_loss or job.split_rule.inductive or job.recipe.is_sampled:
+    # A user's loss may draw from torch's one random stream.
+    if not job.spec.packs or job.own_loss or not job.seeds_share_a_graph:
         return 1
     fitting = (capacity.memory / capacity.workers_a_device - cost.fixed) // cost.per_seed
     fitting = min(fitting, 1 + (capacity.host_memory / capacity.workers - on_host) / cost.on_host)

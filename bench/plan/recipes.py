@@ -13,6 +13,7 @@ from bench.datamodules.inputs import SYMMETRIC_NEEDS_UNDIRECTED
 from bench.datamodules.settings import (
     STRATIFIABLE,
     DataSettings,
+    NoiseSettings,
     SplitRule,
     SyntheticSettings,
     check_split_changes,
@@ -33,6 +34,7 @@ _FIXED_SECTIONS: dict[str, type[Settings]] = {
     "data": DataSettings,
     "synthetic": SyntheticSettings,
     "split": SplitRule,
+    "noise": NoiseSettings,
     "train": TrainSettings,
     "decision": DecisionSettings,
 }
@@ -45,6 +47,7 @@ class Recipe:
     data: DataSettings
     synthetic: SyntheticSettings
     split: dict[str, Any]
+    noise: NoiseSettings
     model: Settings
     train: TrainSettings
     decision: DecisionSettings
@@ -147,15 +150,21 @@ def _check_keys(layer: Layer, specs: list[ModelSpec]) -> None:
 
 def recipes_for(layers: Sequence[Layer], source: Source, spec: ModelSpec) -> list[Recipe]:
     """The recipe of a model on a dataset: one for each combination of listed values."""
-    merged: Changes = {section: {} for section in SECTIONS}
-    for layer in layers:
-        if applies(layer, source, spec):
-            _merge(merged, layer.changes)
-    merged["model"] = {k: v for k, v in merged["model"].items() if k in spec.settings.model_fields}
-    try:
-        return [_validated(values, source, spec) for values in _grid(merged, spec)]
-    except BenchError as error:
-        raise BenchError(f"{spec.name} on {source.name}: {error}") from None
+    layers = [layer for layer in layers if applies(layer, source, spec)]
+    recipes: list[Recipe] = []
+    known = spec.settings.model_fields
+    for grid in [layer.grid for layer in layers if layer.grid] or [0]:
+        merged: Changes = {section: {} for section in SECTIONS}
+        for layer in layers:
+            if layer.grid in (0, grid):
+                _merge(merged, layer.changes)
+        merged["model"] = {name: v for name, v in merged["model"].items() if name in known}
+        try:
+            recipes += [_validated(v, source, spec) for v in _grid(merged, spec, len(recipes))]
+        except BenchError as error:
+            raise BenchError(f"{spec.name} on {source.name}: {error}") from None
+    # Where --set leaves the grids nothing to vary, commands that take no grid can run.
+    return recipes[:1] if all(recipe == recipes[0] for recipe in recipes) else recipes
 
 
 def _merge(merged: Changes, changes: Changes) -> None:
@@ -174,7 +183,7 @@ def _merge(merged: Changes, changes: Changes) -> None:
         merged[section] |= changes.get(section, {})
 
 
-def _grid(merged: Changes, spec: ModelSpec) -> Iterator[Changes]:
+def _grid(merged: Changes, spec: ModelSpec, earlier: int) -> Iterator[Changes]:
     def choices(section: str, name: str, value: Any) -> list[Any]:
         if not isinstance(value, list):
             return [value]
@@ -187,7 +196,7 @@ def _grid(merged: Changes, spec: ModelSpec) -> Iterator[Changes]:
 
     keys = [(section, name) for section, values in merged.items() for name in values]
     lists = [choices(section, name, merged[section][name]) for section, name in keys]
-    if (size := math.prod(map(len, lists))) > LARGEST_GRID:
+    if (size := earlier + math.prod(map(len, lists))) > LARGEST_GRID:
         raise BenchError(
             f"a grid of {size:,} combinations is past the limit of {LARGEST_GRID:,}. List fewer "
             "values, or search them with `tune`."
@@ -206,6 +215,7 @@ def _validated(values: Changes, source: Source, spec: ModelSpec) -> Recipe:
         data=DataSettings.parse(values["data"], "data"),
         synthetic=SyntheticSettings.parse(values["synthetic"], "synthetic"),
         split=values["split"],
+        noise=NoiseSettings.parse(values["noise"], "noise"),
         model=spec.settings.parse(values["model"], "model"),
         train=TrainSettings.parse(values["train"], "train"),
         decision=DecisionSettings.parse(values["decision"], "decision"),
