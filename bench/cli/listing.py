@@ -4,7 +4,7 @@ WIDTH = 22  # of the column of names
 
 
 def list_names() -> None:
-    """Name the datasets, the models with their settings, the metrics, the shipped configs and spaces."""
+    """Name the datasets, the models with their settings, the metrics, configs and spaces."""
     from bench.datamodules.catalog import DATASETS, GROUPS, source_name
     from bench.models.catalog import MODELS
     from bench.plan.config import shipped_configs
