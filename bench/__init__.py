@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "BenchError": "errors",
     "Results": "results",
+    "load": "results",
     "predict": "prediction.predict",
     "run": "runner",
 }

@@ -1,15 +1,31 @@
-"""What `bench.run` returns."""
+"""What `bench.run` and `bench.load` return."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bench.errors import BenchError
+from bench.report.sources import read_folders
+from bench.report.statistics.comparison import compare
 from bench.report.tables import render_table
+from bench.report.tables.panels import lay_out
 from bench.report.tables.spreadsheets import score_rows
 from bench.store.folder import Contents
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from bench.report.figures.canvas import PrintFigure
+
+
+class TableText(str):
+    """A string that a notebook shows line by line, and not in quotation marks."""
+
+    __slots__ = ()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,7 +43,40 @@ class Results(Contents):
 
     def table(self, format: str = "text", **options: Any) -> str:
         """The comparison as `text`, `md`, `csv` or `tex`, with the options of `table`."""
-        return render_table(self, format, **options)
+        return TableText(render_table(self, format, **options))
+
+    def figures(self, **options: Any) -> dict[str, "PrintFigure"]:
+        """Every figure of the report by its name, with the options of `report`."""
+        from bench.report.figures.catalog import KINDS, Gallery
+
+        return Gallery.of(self, self.folder, **options).figures(KINDS.values())
+
+    def figure(self, name: str, **options: Any) -> "PrintFigure":
+        """One figure, such as `degree-macro_f1`. `degree` alone is that of the first metric."""
+        from bench.report.figures.catalog import figure_named
+
+        return figure_named(name, self, self.folder, **options)
 
     def __repr__(self) -> str:
-        return self.table() if self.records or self.failures else "Results(no trial)"
+        return str(self.table()) if self.records or self.failures else "Results(no trial)"
+
+    def _repr_html_(self) -> str | None:
+        from bench.report.page import as_html
+
+        return as_html(lay_out(compare(self))) if self.records or self.failures else None
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """The results that a run's folder or an archive holds."""
+    path = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path's may raise)
+    if not os.path.isdir(path):  # noqa: PTH112 (so may Path.is_dir)
+        raise BenchError(
+            f"{path} is not a folder. Give bench.load the folder of a run or an archive, such as "
+            "results/default."
+        )
+    try:
+        found = read_folders([path])
+    except BenchError as error:  # its remedies are worded for the command line
+        raise BenchError(str(error).replace("--results", "bench.load")) from None
+    # A notebook may change its working folder before it asks for a figure.
+    return Results(found.records, found.failures, found.omissions, path.absolute(), found)

@@ -8,8 +8,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from bench.report import names
-from bench.report.figures.canvas import Grid, Plot, fit, numbered, styles
-from bench.report.figures.scores import score_label
+from bench.report.figures.canvas import Grid, Plot, fit, numbered, score_label
+from bench.report.figures.looks import Look, looks_of
 from bench.report.statistics.comparison import Comparison, Summary
 from bench.report.statistics.rows import Row, grouped, settings_order
 from bench.store.files import safe_name
@@ -20,7 +20,7 @@ class Sweep:
     """One setting varied on one dataset, with the others held.
 
     Attributes:
-        lines: by model, its rows.
+        lines: by a model's name, its rows.
         levels: rows of the models that were run at one value only.
         companions: settings that change in step with this one.
     """
@@ -32,7 +32,7 @@ class Sweep:
 
 
 def find_sweeps(rows: list[Row], key: str) -> Iterator[Sweep]:
-    for dataset, siblings in grouped(rows, lambda row: row.dataset).items():
+    for siblings in grouped(rows, lambda row: row.dataset).values():
         varied = [row for row in siblings if key in row.differences]
         companions = _companions(varied, key)
         held = [
@@ -41,7 +41,7 @@ def find_sweeps(rows: list[Row], key: str) -> Iterator[Sweep]:
         ]
         for alike in grouped(held, lambda pair: repr(pair[1])).values():
             members, others = [row for row, _ in alike], alike[0][1]
-            lines = grouped(members, lambda row: row.model)
+            lines = grouped(members, lambda row: row.model_name)
             if max(map(len, lines.values())) < 2:
                 continue
             levels = [
@@ -51,8 +51,9 @@ def find_sweeps(rows: list[Row], key: str) -> Iterator[Sweep]:
                 and key not in row.protocol | row.variant | members[0].protocol
                 and all(item in others.items() for item in row.differences.items())
             ]
-            title = names.dataset_name(dataset)
-            title += f" ({names.settings_text(others, short=True)})" if others else ""
+            said = {k: v for k, v in others.items() if v or not k.startswith("noise.")}
+            title = members[0].dataset_name
+            title += f" ({names.settings_text(said, short=True)})" if said else ""
             yield Sweep(title, lines, levels, companions)
 
 
@@ -74,7 +75,7 @@ def _positions(values: list[Any]) -> list[float]:
 
 
 def _draw(
-    axes: Axes, sweep: Sweep, key: str, summaries: dict[Row, Summary], looks: dict[str, Any]
+    axes: Axes, sweep: Sweep, key: str, summaries: dict[Row, Summary], looks: dict[str, Look]
 ) -> None:
     found = [row.differences[key] for rows in sweep.lines.values() for row in rows]
     found.sort(key=lambda value: settings_order({key: value}))
@@ -86,9 +87,9 @@ def _draw(
             for r in rows
         )
         x, means, sds = zip(*points, strict=True)
-        axes.errorbar(x, means, sds, elinewidth=0.6, capsize=1.5, **looks[names.model_name(model)])
+        axes.errorbar(x, means, sds, elinewidth=0.6, capsize=1.5, **looks[model])
     for row in sweep.levels:
-        look = looks[names.model_name(row.model)]
+        look = looks[row.model_name]
         axes.axhline(summaries[row].mean, color=look["color"], linestyle=look["linestyle"])
     labels = [fit(text, 12, lines=2) for text in places]
     axes.set_xticks(list(places.values()), labels)
@@ -99,7 +100,6 @@ def _draw(
 
 def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     summaries = comparison.summaries[metric]
-    everyone = [names.model_name(model) for model in comparison.models]
     grid = Grid(width, panel_height=1.85)
     # Only settings have a dot: a fingerprint or a revision is no axis.
     for key in dict.fromkeys(key for row in summaries for key in row.differences if "." in key):
@@ -107,17 +107,19 @@ def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterat
         for name, sweeps in numbered(
             file_name, grid.parts(list(find_sweeps(list(summaries), key)))
         ):
-            models = [m for s in sweeps for m in (*s.lines, *(row.model for row in s.levels))]
-            looks = styles([names.model_name(model) for model in models], everyone)
-            for model in set(models) - {model for sweep in sweeps for model in sweep.lines}:
-                looks[names.model_name(model)]["marker"] = "none"
+            curved = [row for sweep in sweeps for rows in sweep.lines.values() for row in rows]
+            level = [row for sweep in sweeps for row in sweep.levels]
+            looks = looks_of(curved + level, lambda row: row.model_name)
+            for model in looks.keys() - {row.model_name for row in curved}:
+                looks[model]["marker"] = "none"
             companions = [companion for sweep in sweeps for companion in sweep.companions]
             x_label = f"{key} (with {names.listed(companions)})" if companions else key
             titles = [sweep.title for sweep in sweeps]
-            figure, panels = grid.draw(titles, x_label, score_label(metric), looks)
+            figure, panels = grid.draw(titles, x_label, score_label(comparison, metric), looks)
             for axes, sweep in zip(panels, sweeps, strict=True):
                 _draw(axes, sweep, key, summaries, looks)
-            caption = f"{names.metric_name(metric)} against {x_label}, mean ± sd over seeds."
+            title = comparison.measure(metric).title
+            caption = f"{title} against {x_label}, mean ± sd over seeds."
             if any(sweep.levels for sweep in sweeps):
                 caption += " A level line without markers is a model that ran at one setting."
             yield Plot(name, caption, figure)

@@ -16,21 +16,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from bench.report import names
 from bench.report.escape import one_line
+from bench.report.figures.looks import Look
+from bench.report.figures.looks import style as style
+from bench.report.statistics.comparison import Comparison
 
 Item = TypeVar("Item")
 
 # Inches, at the size in which a figure is printed.
 COLUMN = 3.3
 PAGE_HEIGHT = 9.0
-PANEL_WIDTH = 1.6
 CHARACTER = 0.062
 DPI = 200
-
-# Okabe and Ito's colours for colour-blind readers, less yellow. Markers and dashes repeat them.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"]
-MARKERS = "os^Dv<>PXp*hd"  # 13, 7 and 4 share no factor, so that a look is slow to recur
-DASHES = ["-", "--", ":", "-."]
+PIXELS = 125  # an inch on a screen
 
 _STYLE = {
     "font.size": 8,
@@ -53,9 +52,24 @@ _STYLE = {
     "lines.markersize": 4,
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
+    "savefig.dpi": DPI,
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
+
+
+class PrintFigure(Figure):
+    """A figure that keeps the house style when it is saved, and shows in Jupyter without pyplot."""
+
+    caption = ""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with house_style():
+            super().savefig(*args, **kwargs)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(png := io.BytesIO(), format="png")
+        return png.getvalue(), {"width": round(PIXELS * self.get_figwidth())}
 
 
 @dataclass(frozen=True)
@@ -64,14 +78,14 @@ class Plot:
 
     name: str
     caption: str
-    figure: Figure
+    figure: PrintFigure
 
     def export(self) -> dict[str, bytes]:
         """File contents by ending."""
         png, pdf = io.BytesIO(), io.BytesIO()
-        self.figure.savefig(png, format="png", dpi=DPI)
+        self.figure.savefig(png, format="png")
         self.figure.set_layout_engine("none")  # solving the layout again takes as long as drawing
-        self.figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
+        self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
@@ -84,19 +98,14 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def style(position: int) -> dict[str, Any]:
-    """A series' look. Two that share a colour differ in marker and in dashes."""
-    return {
-        "color": COLOURS[position % len(COLOURS)],
-        "marker": MARKERS[position % len(MARKERS)],
-        "linestyle": DASHES[position % len(DASHES)],
-    }
-
-
-def styles(methods: Sequence[str], everyone: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Each model's look: the same in every figure, while there are looks enough."""
-    order = list(everyone if len(everyone) <= len(MARKERS) else dict.fromkeys(methods))
-    return {name: style(place) for place, name in enumerate(order) if name in methods}
+def score_label(comparison: Comparison, metric: str) -> str:
+    measure = comparison.measure(metric)
+    remarks = [
+        measure.unit if metric != names.SECONDS else "",
+        "lower is better" if measure.is_score and measure.lower_is_better else "",
+        "uses test labels" if names.uses_true_labels(metric) else "",
+    ]
+    return f"{measure.title} ({', '.join(filter(None, remarks))})".removesuffix(" ()")
 
 
 def fit(text: str, characters: int, lines: int = 3) -> str:
@@ -123,9 +132,10 @@ class Grid:
     panel_height: float = 1.65
     margin: float = 0.5
     headroom: float = 1.4
+    panel_width: float = 1.6
 
     def columns(self, panels: int) -> int:
-        most = max(1, int((self.width - self.margin) / PANEL_WIDTH))
+        most = max(1, int((self.width - self.margin) / self.panel_width))
         return math.ceil(panels / math.ceil(panels / most))
 
     def parts(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
@@ -140,8 +150,8 @@ class Grid:
         titles: Sequence[str],
         x_label: str,
         y_label: str = "",
-        legend: dict[str, dict[str, Any]] | None = None,
-    ) -> tuple[Figure, list[Axes]]:
+        legend: dict[str, Look] | None = None,
+    ) -> tuple[PrintFigure, list[Axes]]:
         """A figure with an empty panel for each title."""
         across = self.columns(len(titles))
         down = math.ceil(len(titles) / across)
@@ -156,7 +166,7 @@ class Grid:
         lines = max((label.count("\n") + 1 for label in labels), default=0)
         height += 0.17 * lines * math.ceil(len(labels) / entries_across)
 
-        figure = Figure(figsize=(width, height), layout="constrained")
+        figure = PrintFigure(figsize=(width, height), layout="constrained")
         cells = figure.add_gridspec(down, across)
         panels = [figure.add_subplot(cells[i]) for i in range(len(titles))]
         for i, (axes, title) in enumerate(zip(panels, titles, strict=True)):
@@ -166,7 +176,7 @@ class Grid:
             if i + across >= len(panels):
                 axes.set_xlabel(fit(x_label, int(1.15 * characters)))
             if i % across == 0:
-                axes.set_ylabel(fit(y_label, 24, lines=2))
+                axes.set_ylabel(fit(y_label, 24))
         if legend:
             handles = [Line2D([], [], **look) for look in legend.values()]
             figure.legend(

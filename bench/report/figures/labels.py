@@ -5,10 +5,11 @@ from string import ascii_lowercase
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 
-from bench.report.figures.canvas import Grid, Plot, fit, numbered, plain_log_ticks, styles
-from bench.report.statistics.rows import Row, grouped, method_names
+from bench.report.figures.canvas import Grid, Plot, PrintFigure, fit, numbered, plain_log_ticks
+from bench.report.figures.looks import looks_of
+from bench.report.statistics.parts import DetailsByRow, validation_score
+from bench.report.statistics.rows import Row, grouped
 from bench.store.files import safe_name
 from bench.store.records import Details
 
@@ -24,9 +25,7 @@ def frequency_trend(counts: np.ndarray, f1: np.ndarray) -> tuple[list[float], li
     return [counts[m].mean() for m in members], [f1[m].mean() for m in members]
 
 
-def label_f1(
-    details: dict[Row, dict[int, Details]], everyone: list[str], width: float
-) -> Iterator[Plot]:
+def label_f1(details: DetailsByRow, width: float) -> Iterator[Plot]:
     points = {}
     for row, seeds in details.items():
         counts = np.mean([seed.label_counts for seed in seeds.values()], axis=0)
@@ -38,7 +37,7 @@ def label_f1(
     varied = [row for row, (counts, _) in points.items() if np.ptp(counts) > 0] or list(points)
     pages = grid.parts(list(grouped(varied, lambda row: row.block).values()))
     for name, blocks in numbered("label-f1", pages):
-        looks = styles(method_names(row for rows in blocks for row in rows), everyone)
+        looks = looks_of(row for rows in blocks for row in rows)
         titles = [rows[0].block_name for rows in blocks]
         figure, panels = grid.draw(titles, "Training nodes", "Test F1 of a label (%)", looks)
         for axes, rows in zip(panels, blocks, strict=True):
@@ -71,7 +70,7 @@ def similarity_matrices(details: Details) -> tuple[list[str], np.ndarray, np.nda
     return [details.label_names[details.compared_labels[i]] for i in kept], learned, true
 
 
-def label_similarity(details: dict[Row, dict[int, Details]], width: float) -> Iterator[Plot]:
+def label_similarity(details: DetailsByRow, width: float) -> Iterator[Plot]:
     embedded = {
         row: seed
         for row, seeds in details.items()
@@ -81,8 +80,7 @@ def label_similarity(details: dict[Row, dict[int, Details]], width: float) -> It
     }
 
     def preference(row: Row) -> tuple[bool, float]:
-        validation = [record.scores.get("val", {}).get("micro_f1", 0) for record in row.records]
-        return row.model == "ml-gcn", float(np.mean(validation))
+        return row.model == "ml-gcn", validation_score(row)
 
     for dataset, rows in grouped(embedded, lambda row: row.dataset).items():
         row = max(rows, key=preference)
@@ -100,10 +98,10 @@ def label_similarity(details: dict[Row, dict[int, Details]], width: float) -> It
         yield Plot(f"similarity-{safe_name(dataset)}", caption, _maps(labels, learned, true, width))
 
 
-def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float) -> Figure:
+def _maps(labels: list[str], learned: np.ndarray, true: np.ndarray, width: float) -> PrintFigure:
     stacked = width < 5
     size = (width, 2 * min(width, 2.9)) if stacked else (width, min(3.0, 0.45 * width))
-    figure = Figure(figsize=size, layout="constrained")
+    figure = PrintFigure(figsize=size, layout="constrained")
     panels = figure.subplots(*((2, 1) if stacked else (1, 2)))
     diagonal = np.eye(len(labels), dtype=bool)
     ticks = range(len(labels))

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bench.report.figures.canvas import MARKERS, Grid, Plot, numbered, plain_log_ticks, styles
-from bench.report.statistics.rows import Row, grouped, method_names
+from bench.report.figures.canvas import Grid, Plot, numbered, plain_log_ticks
+from bench.report.figures.looks import looks_of
+from bench.report.statistics.parts import DetailsByRow
+from bench.report.statistics.rows import Row, grouped
 from bench.store.files import safe_name
-from bench.store.records import Curve, Details
+from bench.store.records import Curve
 
+MOST_CURVES = 13
 TERMS = {
     "train/loss": "Training loss",
     "train/loss_fit": "Main term",
@@ -35,9 +38,7 @@ def mean_curve(curves: list[Curve]) -> tuple[list[int], list[float]]:
     return epochs, np.mean([[seed[e] for e in epochs] for seed in by_epoch] or [[]], 0).tolist()
 
 
-def learning_curves(
-    details: dict[Row, dict[int, Details]], everyone: list[str], width: float
-) -> Iterator[Plot]:
+def learning_curves(details: DetailsByRow, width: float) -> Iterator[Plot]:
     curves = {
         row: {
             term: curve
@@ -51,22 +52,19 @@ def learning_curves(
     trained = [row for row in curves if curves[row]]
     for dataset, siblings in grouped(trained, lambda row: row.dataset).items():
         parts = [
-            rows[start : start + len(MARKERS)]
+            rows[start : start + MOST_CURVES]
             for rows in grouped(siblings, lambda row: row.block).values()
-            for start in range(0, len(rows), len(MARKERS))
+            for start in range(0, len(rows), MOST_CURVES)
         ]
         for name, rows in numbered(f"curves-{safe_name(dataset)}", parts):
-            yield _plot(name, {row: curves[row] for row in rows}, everyone, width)
+            yield _plot(name, {row: curves[row] for row in rows}, width)
 
 
 def _plot(
-    name: str,
-    curves: dict[Row, dict[str, tuple[list[int], list[float]]]],
-    everyone: list[str],
-    width: float,
+    name: str, curves: dict[Row, dict[str, tuple[list[int], list[float]]]], width: float
 ) -> Plot:
     terms = _terms(term for found in curves.values() for term in found)
-    looks = styles(method_names(curves), everyone)
+    looks = looks_of(curves)
     grid = Grid(width, panel_height=1.35, margin=0)
     figure, panels = grid.draw(list(terms.values()), "Epoch", legend=looks)
     lengths = [max(epochs[-1] for epochs, _ in found.values()) for found in curves.values()]

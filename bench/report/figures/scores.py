@@ -1,7 +1,6 @@
 """Figures of test scores: each seed, paired differences, and score against time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,15 +8,14 @@ from matplotlib.axes import Axes
 from bench.report import names
 from bench.report.figures.canvas import (
     CHARACTER,
-    COLOURS,
     Grid,
     Plot,
     fit,
     numbered,
     plain_log_ticks,
-    style,
-    styles,
+    score_label,
 )
+from bench.report.figures.looks import Look, look, looks_of
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.rows import Row, grouped, method_names
 from bench.report.statistics.significance import ALPHA
@@ -28,17 +26,12 @@ Page = tuple[Grid, dict[str, str], Sequence[list[Row]]]
 
 FEW_MODELS = 4
 
-_VERDICT_LOOKS: dict[str, dict[str, Any]] = {
-    "better": {"color": COLOURS[0], "marker": "^", "markersize": 5},
-    "worse": {"color": COLOURS[3], "marker": "v", "markersize": 5},
-    "not significant": {"color": "#555555", "marker": "o", "markerfacecolor": "white"},
-    "not tested": {"color": "#555555", "marker": "x", "linestyle": "none"},
+_VERDICT_LOOKS: dict[str, Look] = {
+    "better": {"marker": "^", "markersize": 5},
+    "worse": {"marker": "v", "markersize": 5},
+    "not significant": {"marker": "o", "markerfacecolor": "white"},
+    "not tested": {"marker": "x", "linestyle": "none"},
 }
-
-
-def score_label(metric: str) -> str:
-    warning = ", uses test labels" if names.uses_true_labels(metric) else ""
-    return f"{names.metric_name(metric)} (%{warning})"
 
 
 def _blocks(rows: Sequence[Row]) -> list[list[Row]]:
@@ -80,10 +73,12 @@ def _name_lines(axes: Axes, labels: dict[str, str]) -> None:
 
 
 def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
-    summaries = comparison.summaries[metric]
+    summaries, measure = comparison.summaries[metric], comparison.measure(metric)
     pages = _panel_a_dataset(list(summaries), width)
     for name, (grid, labels, blocks) in numbered(f"seeds-{safe_name(metric)}", pages):
-        figure, panels = grid.draw([rows[0].block_name for rows in blocks], score_label(metric))
+        figure, panels = grid.draw(
+            [rows[0].block_name for rows in blocks], score_label(comparison, metric)
+        )
         for axes, rows in zip(panels, blocks, strict=True):
             for row in rows:
                 line, scores = (
@@ -91,24 +86,29 @@ def seed_scores(comparison: Comparison, metric: str, width: float) -> Iterator[P
                     list(row.values(metric).values()),
                 )
                 spread = (np.arange(len(scores)) - (len(scores) - 1) / 2) * 0.5 / len(scores)
-                colour = style(comparison.models.index(row.model))["color"]
+                colour = look(row.model)["color"]
                 axes.plot(scores, line + spread, "o", color=colour, ms=2.8, mew=0, alpha=0.75)
                 axes.plot([summaries[row].mean] * 2, [line - 0.38, line + 0.38], color="black")
             _name_lines(axes, labels)
-        caption = "A dot is one seed's test score and a bar is their mean."
-        yield Plot(name, f"{names.metric_name(metric)}. {caption}", figure)
+        score = f"{names.SPLITS[comparison.view.split]} score" if measure.is_score else "figure"
+        caption = f"A dot is one seed's {score} and a bar is their mean."
+        yield Plot(name, f"{measure.title}. {caption}", figure)
 
 
 def paired_differences(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     contrasts = comparison.contrasts.get(metric, {})
     contrasts = {row: c for row, c in contrasts.items() if c.test.difference is not None}
-    baseline = names.model_name(comparison.baseline or "")
+    baseline, measure = comparison.baseline_name, comparison.measure(metric)
     verdicts = {r: "not tested" if c.test.obstacle else c.verdict for r, c in contrasts.items()}
-    legend = {kind: look for kind, look in _VERDICT_LOOKS.items() if kind in verdicts.values()}
+    legend = {
+        kind: own | {"color": "#555555"}
+        for kind, own in _VERDICT_LOOKS.items()
+        if kind in verdicts.values()
+    }
     # With few models, datasets share an axis, so that the sizes of the gaps can be compared.
     by_model = len(method_names(contrasts)) < min(FEW_MODELS + 1, len(_blocks(list(contrasts))))
     pages = (_panel_a_model if by_model else _panel_a_dataset)(list(contrasts), width)
-    x_label = f"{score_label(metric)} minus {baseline}'s"
+    x_label = f"{score_label(comparison, metric)} minus {baseline}'s"
     for name, (grid, labels, blocks) in numbered(f"differences-{safe_name(metric)}", pages):
         titles = [rows[0].method_name if by_model else rows[0].block_name for rows in blocks]
         figure, panels = grid.draw(titles, x_label, legend=legend)
@@ -118,17 +118,20 @@ def paired_differences(comparison: Comparison, metric: str, width: float) -> Ite
             axes.axvline(0, color="black", linewidth=0.6)
             for row in rows:
                 line = list(labels).index(row.block_name if by_model else row.method_name)
-                test, look = contrasts[row].test, _VERDICT_LOOKS[verdicts[row]]
+                test, colour = contrasts[row].test, look(row.model)["color"]
                 if test.interval:
-                    axes.plot(test.interval, [line, line], color=look["color"])
-                axes.plot([test.difference or 0.0], [line], **look)
-            axes.update_datalim([(-0.1, 0), (0.1, 0)])
+                    axes.plot(test.interval, [line, line], color=colour)
+                axes.plot(
+                    [test.difference or 0.0], [line], color=colour, **_VERDICT_LOOKS[verdicts[row]]
+                )
+            if not any(contrasts[row].test.difference for row in rows):
+                axes.update_datalim([(-0.1, 0), (0.1, 0)])
             axes.margins(x=0.08)
             _name_lines(axes, labels)
         caption = (
-            f"{names.metric_name(metric)}. The mean difference from {baseline} on the same seeds, "
-            f"in points, with its 95% interval. Triangles have p < {ALPHA} after Holm's "
-            "correction; the intervals are not corrected."
+            f"{measure.title}. The mean difference from {baseline} on the same seeds, "
+            f"{'in points, ' * (measure.unit == '%')}with its 95% interval. Triangles have "
+            f"p < {ALPHA} after Holm's correction; the intervals are not corrected."
         )
         yield Plot(name, caption, figure)
 
@@ -136,26 +139,29 @@ def paired_differences(comparison: Comparison, metric: str, width: float) -> Ite
 def time_against_score(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
     summaries = comparison.summaries[metric]
     seconds = {row: np.mean(list(row.values(names.SECONDS).values())) for row in summaries}
-    timed = [row for row in summaries if seconds[row] > 0]
+    timed = [row for row in summaries if seconds[row] > 0 and metric != names.SECONDS]
     grid = Grid(width)
     for name, blocks in numbered(f"time-{safe_name(metric)}", grid.parts(_blocks(timed))):
         shown = [row for rows in blocks for row in rows]
-        looks = styles(method_names(shown), method_names(comparison.rows))
-        looks = {name: look | {"linestyle": "none"} for name, look in looks.items()}
+        legend = looks_of(comparison.rows)
+        looks: dict[str, Look] = {
+            name: legend[name] | {"linestyle": "none"} for name in method_names(shown)
+        }
         titles = [rows[0].block_name for rows in blocks]
-        figure, panels = grid.draw(titles, "Seconds a seed", score_label(metric), looks)
+        figure, panels = grid.draw(titles, "Seconds a seed", score_label(comparison, metric), looks)
         for axes, rows in zip(panels, blocks, strict=True):
             axes.set_xscale("log")
             for row in rows:
-                look, centre, sd = looks[row.method_name], summaries[row].mean, summaries[row].sd
+                own, centre, sd = looks[row.method_name], summaries[row].mean, summaries[row].sd
                 if sd:
                     ends = [centre - sd, centre + sd]
-                    axes.plot([seconds[row]] * 2, ends, color=look["color"], linewidth=0.7)
-                axes.plot([seconds[row]], [centre], **look)
+                    axes.plot([seconds[row]] * 2, ends, color=own["color"], linewidth=0.7)
+                axes.plot([seconds[row]], [centre], **own)
             times = [float(seconds[row]) for row in rows]
             axes.set_xlim(min(times) / 1.4, max(times) * 1.4)
             plain_log_ticks(axes.xaxis)
-        caption = f"{names.metric_name(metric)}, mean ± sd, against time on a logarithmic axis."
+        title = comparison.measure(metric).title
+        caption = f"{title}, mean ± sd, against time on a logarithmic axis."
         if len({(r.device_name, r.threads) for row in shown for r in row.records}) > 1:
             caption += " Devices or thread counts differ between trials, so compare with care."
         yield Plot(name, caption, figure)

@@ -3,7 +3,7 @@
 import base64
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,33 +11,34 @@ from typing import Any
 
 import jinja2
 
-from bench.errors import BenchError
 from bench.report import names
-from bench.report.figures import ablations, labels, learning, scores
-from bench.report.figures.canvas import Plot, house_style
+from bench.report.figures.canvas import PIXELS, house_style
+from bench.report.figures.catalog import KINDS, Gallery
 from bench.report.page import provenance
 from bench.report.page.findings import findings
 from bench.report.sources import read_folders
-from bench.report.statistics.comparison import (
-    Comparison,
-    choose,
-    compare,
-    stored_metrics,
-    usual_metrics,
-)
-from bench.report.statistics.rows import method_names
+from bench.report.statistics.comparison import Comparison
+from bench.report.statistics.parts import divide, part_metrics
 from bench.report.tables import notes, panels
+from bench.report.tables.breakdowns import by_part
 from bench.store.files import replace_file
-from bench.store.folder import ResultsFolder
 
 log = logging.getLogger(__name__)
 
-_FIGURES_BY_METRIC = {
-    "Each seed's score": scores.seed_scores,
-    "Paired differences": scores.paired_differences,
-    "Ablations": ablations.ablation_curves,
-    "Time against score": scores.time_against_score,
-}
+LONGEST_BREAKDOWN = 3000  # lines; a browser is slow with more
+_BREAKDOWNS = {"degree": "degree", "frequency": "frequency", "label": "label-f1"}  # and its figure
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__name__, "."),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def as_html(table: panels.Table) -> str:
+    """A table as a piece of a page, such as a notebook's."""
+    return _TEMPLATES.get_template("table.html.jinja").render(table=table)
 
 
 def write_report(
@@ -50,38 +51,24 @@ def write_report(
     """Write `folder/report/` and return the page's path.
 
     The tables cover every stored metric. Figures of scores are drawn for `metrics`, and are at
-    most `figure_width` inches wide.
+    most `figure_width` inches wide. `options` choose and name rows, as in a table.
     """
-    if not 3 <= figure_width <= 20:
-        raise BenchError(f"--figure-width is {figure_width}. Give 3 to 20 inches.")
-    contents = read_folders([folder])
-    stored = stored_metrics(contents)
-    drawn = [choose("metric", metric, stored) for metric in metrics or ()]
-    drawn = list(dict.fromkeys(drawn or [*usual_metrics(contents), *stored[:2]]))
-    if baseline is None:  # GCN comes first in this order
-        models = (record.experiment.model for record in contents.records)
-        baseline = min(models, key=names.model_order, default=None)
-    comparison = compare(contents, [*drawn, *stored], layout="wide", baseline=baseline, **options)
+    gallery = Gallery.of(read_folders([folder]), folder, baseline, metrics, figure_width, **options)
+    comparison, drawn, contents = gallery.comparison, gallery.metrics, gallery.comparison.contents
 
     page = folder / "report" / "report.html"
     earlier = _figures_named_in(page)
     log.info("Drawing the figures of %s.", names.counted(len(contents.records), "trial"))
     with house_style():
-        sections = _draw(comparison, drawn, figure_width, ResultsFolder(folder), page.parent)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = environment.get_template("report.html.jinja").render(
+        sections = _draw(gallery, page.parent)
+    html = _TEMPLATES.get_template("report.html.jinja").render(
         title=folder.resolve().name,
         extent=_extent(comparison),
         caption=notes.caption(comparison),
         views=[_view(comparison, metric, drawn) for metric in comparison.metrics],
         trouble=list(notes.trouble_notes(comparison)),
         sections=sections,
+        breakdowns=dict(_breakdowns(gallery)),
         protocol=provenance.protocol_panel(comparison.rows),
         settings=provenance.settings_panel(comparison.rows),
         provenance=provenance.provenance_panel(contents.records),
@@ -123,7 +110,7 @@ def _view(comparison: Comparison, metric: str, drawn: list[str]) -> dict[str, An
     )
     return {
         "metric": metric,
-        "name": names.metric_name(metric),
+        "name": comparison.measure(metric).title,
         "figures": metric if metric in drawn else next(iter(drawn), metric),
         "findings": findings(alone, metric),
         "panels": [*panels.score_panels(alone), panels.rank_panel(alone)],
@@ -132,40 +119,33 @@ def _view(comparison: Comparison, metric: str, drawn: list[str]) -> dict[str, An
     }
 
 
-def _draw(
-    comparison: Comparison, metrics: list[str], width: float, results: ResultsFolder, target: Path
-) -> dict[str, list[dict[str, Any]]]:
-    """Write every figure, and return by heading what the page needs of them."""
+def _breakdowns(gallery: Gallery) -> Iterator[tuple[str, panels.Table]]:
+    """By the heading of the figures that each follows."""
+    comparison = gallery.comparison
+    for by, kind in _BREAKDOWNS.items():
+        blocks = divide(comparison.rows, by, gallery.details)
+        if sum(len(part.rows) for parts in blocks for part in parts) > LONGEST_BREAKDOWN:
+            hint = f"The table is too long for this page. `python -m bench table --by {by}` has it."
+            yield KINDS[kind].heading, panels.Table(hint, [], [])
+        elif blocks:
+            yield KINDS[kind].heading, by_part(comparison, by, blocks, part_metrics(blocks)).table
 
-    def saved(plots: Iterable[Plot], metric: str = "") -> list[dict[str, Any]]:
-        figures = []
-        for plot in plots:
+
+def _draw(gallery: Gallery, target: Path) -> dict[str, list[dict[str, Any]]]:
+    """Write every figure, and return by heading what the page needs of them."""
+    sections: dict[str, list[dict[str, Any]]] = {kind.heading: [] for kind in KINDS.values()}
+    for kind in KINDS.values():
+        for metric, plot in gallery.plots(kind):
             files = plot.export()
             for ending, content in files.items():
                 replace_file(target / f"{plot.name}.{ending}", content)
-            figures.append(
+            sections[kind.heading].append(
                 {
                     "name": plot.name,
                     "caption": plot.caption,
                     "metric": metric,
-                    "pixels": round(125 * plot.figure.get_figwidth()),
+                    "pixels": round(PIXELS * plot.figure.get_figwidth()),
                     "png": base64.b64encode(files["png"]).decode(),
                 }
             )
-        return figures
-
-    sections = {
-        heading: [figure for m in metrics for figure in saved(draw(comparison, m, width), m)]
-        for heading, draw in _FIGURES_BY_METRIC.items()
-    }
-    details = {
-        row: seeds
-        for row in comparison.rows
-        if (seeds := {r.seed: found for r in row.records if (found := results.details(r))})
-    }
-    everyone = method_names(comparison.rows)
-    return sections | {
-        "Learning curves": saved(learning.learning_curves(details, everyone, width)),
-        "Per-label F1": saved(labels.label_f1(details, everyone, width)),
-        "Label similarity": saved(labels.label_similarity(details, width)),
-    }
+    return sections

@@ -45,8 +45,8 @@ def protocol_panel(rows: list[Row]) -> Panel:
 def settings_panel(rows: list[Row]) -> Panel:
     lines = (
         [
-            names.dataset_name(row.dataset),
-            names.model_name(row.model),
+            row.dataset_name,
+            row.model_name,
             row.experiment.key,
             row.experiment.revision,
             " ".join(str(record.seed) for record in row.records),

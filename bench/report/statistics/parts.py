@@ -103,6 +103,11 @@ def part_contrasts(blocks: list[list[Part]], baseline: str, metric: str) -> dict
     return {row: replace(c, p_holm=adjusted.get(row)) for row, c in contrasts.items()}
 
 
+def validation_score(row: Row) -> float:
+    """What picks one of several experiments to show, so that no test score does."""
+    return mean([record.scores.get("val", {}).get("micro_f1", 0) for record in row.records])
+
+
 def confusion(seeds: dict[int, Details]) -> tuple[list[str], list[list[float]]] | None:
     """The classes, and by true and predicted class the mean number of test nodes."""
     counted = [d for d in seeds.values() if d.by_label and d.by_label.confusion]

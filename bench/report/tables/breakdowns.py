@@ -45,8 +45,8 @@ _WORDS = {
     "frequency": (
         "Frequency",
         "Labels",
-        "Labels are divided by their number of training nodes, from frequent (head) to rare "
-        "(tail).",
+        "On each seed, labels are divided into thirds by their number of training nodes, from "
+        "frequent (head) to rare (tail).",
     ),
 }
 _REMEDY = (
@@ -101,7 +101,7 @@ def by_part(
     baseline = comparison.baseline
     contrasts = {m: part_contrasts(blocks, baseline, m) if baseline else {} for m in metrics}
     heading, size, note = _WORDS[by]
-    titles = [LABEL_METRICS.get(metric) or names.metric_name(metric) for metric in metrics]
+    titles = [LABEL_METRICS.get(metric) or comparison.measure(metric).title for metric in metrics]
     panels, lines = [], []
     for parts in blocks:
         scores, gains = [], []
@@ -119,11 +119,11 @@ def by_part(
         title = parts[0].rows[0].block_name
         panels.append(Panel(title, [heading, "Model", "Seeds", size, *titles], scores, 2))
         if gains:
-            title += f": difference from {names.model_name(baseline or '')}, in points"
+            title += f": difference from {comparison.baseline_name}, in points"
             panels.append(Panel(title, [heading, "Model", *titles], gains, 2))
     notes = [f"{note} Counts are means over seeds."]
     if baseline:
-        notes += _test_notes(names.model_name(baseline), contrasts)
+        notes += _test_notes(comparison.baseline_name, contrasts)
     covered = {
         (row.experiment.key, record.seed)
         for parts in blocks
@@ -132,9 +132,8 @@ def by_part(
         for record in row.records
     }
     notes += _lacking(comparison.rows, covered, f"scores by {by}")
-    return Breakdown(
-        Table(caption(comparison), panels, [*notes, *trouble_notes(comparison)]), lines
-    )
+    notes += trouble_notes(comparison)
+    return Breakdown(Table(caption(comparison), panels, notes), lines)
 
 
 def _count(number: float) -> str:
@@ -235,7 +234,7 @@ def _confusions(comparison: Comparison, details: DetailsByRow) -> Breakdown:
         if own.by_label
     }
     notes = list(_lacking(single, covered, "scores by label"))
-    if others := [names.dataset_name(row.dataset) for row in rows if row not in single]:
+    if others := [row.dataset_name for row in rows if row not in single]:
         notes.append(f"Multi-label data has no confusion matrix: {names.listed(others)}.")
     text = "Test nodes by true class (rows) and predicted class (columns), as means over seeds."
     return Breakdown(Table(text, panels, [*notes, *trouble_notes(comparison)]), lines)

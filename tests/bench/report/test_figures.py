@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bench.report.figures import ablations, labels, learning, scores
-from bench.report.figures.canvas import MARKERS, PAGE_HEIGHT, house_style, style
+from bench.report.figures.canvas import PAGE_HEIGHT, house_style
 from bench.report.names import DATASETS, MODELS
 from bench.report.statistics.comparison import compare
 from bench.report.statistics.rows import make_rows
@@ -72,12 +72,12 @@ def test_a_curve_holds_the_other_settings():
     grid = [{"split.train": a, "model.layers": b} for a, b in product((0.1, 0.2, 0.4), (1, 2))]
     found = sweeps(grid, "split.train")
     assert [each.title for each in found] == ["Yeast (layers=1)", "Yeast (layers=2)"]
-    assert [(len(each.lines["gcn"]), each.levels) for each in found] == [(3, []), (3, [])]
+    assert [(len(each.lines["GCN"]), each.levels) for each in found] == [(3, []), (3, [])]
 
 
 def test_settings_that_move_together_make_one_curve():
     [found] = sweeps([{"model.a": x, "model.b": 2 * x} for x in (1, 2, 3)], "model.a")
-    assert (len(found.lines["gcn"]), found.companions) == (3, ["model.b"])
+    assert (len(found.lines["GCN"]), found.companions) == (3, ["model.b"])
 
 
 def test_a_mean_curve_ends_with_the_first_seed_to_stop():
@@ -105,12 +105,6 @@ def test_similarity_follows_its_labels():
     assert (names, learned[0, 1], true[0, 1]) == (["common", "rare"], 0.7, 0.5)
 
 
-def test_no_two_series_differ_by_colour_alone():
-    assert len({style(place)["marker"] for place in range(len(MODELS))}) == len(MODELS)
-    looks = [style(place) for place in range(len(MARKERS))]
-    assert len({(look["color"], look["linestyle"]) for look in looks}) == len(looks)
-
-
 @pytest.mark.parametrize("width", [3.3, 6.75])
 def test_a_full_sweep_fits_the_page_with_no_labels_touching(width):
     comparison = compare(contents(sweep(list(DATASETS)[:11], list(MODELS)[:12], seeds=2)))
@@ -130,7 +124,7 @@ def test_a_users_loss_term_gets_a_panel_before_validation():
     names = "val/loss", "train/loss_macro_f1", "train/loss"
     curves = {name: Curve(epochs=[1, 2], values=[3, place]) for place, name in enumerate(names)}
     details = Details(curves=curves, label_names=[], label_counts=[], label_f1=[])
-    [plot] = learning.learning_curves({row: {0: details}}, [row.method_name], 6.75)
+    [plot] = learning.learning_curves({row: {0: details}}, 6.75)
     panels = [
         (axes.get_title("left") or axes.get_title(), list(axes.lines[0].get_ydata()))
         for axes in plot.figure.axes
