@@ -20,6 +20,7 @@ from bench.models.settings import (
     MLGCNSettings,
     PartlyMLGCNSettings,
     Rate,
+    StackSettings,
     Weight,
     Width,
 )
@@ -185,14 +186,14 @@ _add(
     "GraphSAGE with the mean of all neighbours",
     "baselines.sage:SAGE",
     revision="2",
-    settings=LayerSettings,
+    settings=StackSettings,
     packs=True,
     cost=lambda model, sizes: network(model, sizes, terms=2),
     space=_LAYERS,
 )
 
 
-class GATSettings(LayerSettings):
+class GATSettings(StackSettings):
     heads: Depth = 8
     output_heads: Depth = 1
     attention_dropout: Rate = 0.0

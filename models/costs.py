@@ -107,11 +107,14 @@ def network(
     nodes, labels, entries = sizes.nodes, sizes.labels, sizes.entries
     layers, hidden = _number(model, "layers", 2), terms * _number(model, "hidden", 64)
     reach = [1] * layers if hops is None else hops
+    if model.get("linear_head") is True:
+        layers, reach = layers + 1, [0, *reach]
+    copies = 2 if model.get("learned_residual") is True else 1  # of each layer's product
     columns = sizes.features or nodes
     values_a_row = max(sizes.values / nodes, 1)
     row_bytes = values_a_row * (FLOAT if sizes.dense else 3 * ENTRY)
     outputs = (last_terms or terms) * labels
-    weights = (
+    weights = copies * (
         (columns + max(layers - 2, 0) * hidden + outputs) * hidden
         if layers > 1
         else columns * outputs
@@ -146,7 +149,7 @@ def network(
     held = 6 * weights * FLOAT + 8 * labels**2 * FLOAT
 
     rows, edges = field("train")
-    step = (4 * edges + sum(rows[1:-2]) * hidden + rows[-1] * values_a_row) * hidden
+    step = (4 * edges + copies * (sum(rows[1:-2]) * hidden + rows[-1] * values_a_row)) * hidden
     step += 40 * weights + 100 * (train * labels + negatives) + 30 * edges * edge_bytes
     graph = 3 * entries * ENTRY + 2 * nodes * row_bytes + 8 * test * labels
     return Estimate(

@@ -1,25 +1,14 @@
 """The graph convolutional network."""
 
-from itertools import pairwise
-
-from torch import nn
+from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
-from bench.models.base import NodeClassifier, Output
-from bench.models.layers import (
-    Dropout,
-    Field,
-    GraphConvolution,
-    Normalization,
-    ReluDropout,
-    Streams,
-    own_features,
-    receptive_field,
-)
+from bench.models.layers import Block, Features, Field, GraphConvolution, Streams, receptive_field
 from bench.models.settings import GCNSettings
+from bench.models.stack import ConvolutionStack
 
 
-class GCN(NodeClassifier):
+class GCN(ConvolutionStack):
     """Kipf and Welling, "Semi-Supervised Classification with Graph Convolutional Networks", 2017.
 
     H' = ReLU(P H W + b) with P = D̃^-1/2 (A + I) D̃^-1/2. The last layer has no ReLU and gives
@@ -29,41 +18,26 @@ class GCN(NodeClassifier):
     Settings = GCNSettings
     settings: GCNSettings
 
-    def build(self) -> None:
+    def _convolution(self, layer: int, weights: Streams) -> nn.Module:
+        return GraphConvolution(self.widths[layer], self.widths[layer + 1], weights)
+
+    def _field(self, batch: NodeBatch, hops: int, whole_graph: bool) -> Field:
         settings = self.settings
-        hidden = [settings.hidden] * (settings.layers - 1)
-        self.widths = (self.in_channels, *hidden, self.out_channels)
-        self.hidden_channels = self.widths[-2]
-        weights, masks = Streams(self.seeds, "weights"), Streams(self.seeds, "dropout")
-        self.convs = nn.ModuleList(GraphConvolution(*w, weights) for w in pairwise(self.widths))
-        self.input_dropout = Dropout(settings.input_dropout, masks)
-        self.relu_dropout = ReluDropout(settings.dropout, masks)
-        self.norms = nn.ModuleList(
-            Normalization(settings.norm_layer, len(self.seeds), width)
-            for width in hidden
-            if settings.norm_layer != "none"
-        )
-
-    def forward(self, batch: NodeBatch) -> Output:
-        x, blocks = self._field(batch)
-        *inner, last = blocks
-        h = self.input_dropout(x, blocks[0].sources)
-        hidden = None if inner else own_features(batch)
-        for layer, block in enumerate(inner):
-            out = self.convs[layer](h, block)
-            if self.settings.residual and layer > 0:
-                out = out + block.targets.select(h)
-            if self.norms:
-                out = self.norms[layer](out, block.targets)
-            h, hidden = self.relu_dropout(out, block.targets)
-        return Output(self.convs[-1](h, last), hidden)
-
-    def _field(self, batch: NodeBatch) -> Field:
         return receptive_field(
             batch,
-            len(self.convs),
-            self.settings.normalization,
-            widths=self.widths,
-            constant_features=not (self.training and self.settings.input_dropout),
-            whole_graph=self.training and self.settings.norm_layer == "batch",
+            hops,
+            settings.normalization,
+            widths=self.widths[: hops + 1],
+            # A learned residual needs X itself, and not P X.
+            constant_features=not (
+                settings.learned_residual or (self.training and settings.input_dropout)
+            ),
+            whole_graph=whole_graph,
         )
+
+    def _convolve(self, layer: int, h: Features, block: Block, batch: NodeBatch) -> Tensor:
+        out = self.convs[layer](h, block)
+        if self.settings.residual and 0 < layer < len(self.widths) - 2:
+            assert isinstance(h, Tensor)
+            return out + block.targets.select(h)
+        return out

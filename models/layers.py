@@ -140,11 +140,11 @@ class Normalization(nn.Module):
     def forward(self, h: Tensor, nodes: Nodes | None = None) -> Tensor:
         rows, results = _rows(h, nodes), []
         for seed, (x, weight, bias) in enumerate(zip(h, self.weight, self.bias, strict=True)):
-            x = x[: rows[seed]]
+            x = x[: rows[seed]] if rows[seed] < len(x) else x  # a slice's gradient is a copy
             if self.kind == "layer":
                 x = F.layer_norm(x, weight.shape, weight, bias)
             else:
                 statistics = self.running_mean[seed], self.running_var[seed]
                 x = F.batch_norm(x, *statistics, weight, bias, self.training)
-            results.append(F.pad(x, (0, 0, 0, h.shape[1] - len(x))))
+            results.append(F.pad(x, (0, 0, 0, missing)) if (missing := h.shape[1] - len(x)) else x)
         return torch.stack(results)

@@ -1,8 +1,10 @@
 """Settings of the `model`, `train` and `decision` sections. Imports no torch."""
 
+from collections.abc import Callable
+from inspect import get_annotations
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_serializer, model_validator
 
 from bench.errors import BenchError, WrongTask
 from bench.models.losses import LOSSES
@@ -25,7 +27,24 @@ class LayerSettings(Settings):
     input_dropout: Rate = 0.0
 
 
-class GCNSettings(LayerSettings):
+class StackSettings(LayerSettings):
+    norm_layer: Literal["none", "layer", "batch"] = "none"
+    learned_residual: bool = False
+    linear_head: bool = False
+
+    @model_serializer(mode="wrap")
+    def _without_unused_options(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """The key of a user's subclass holds every setting, and must not gain these three.
+
+        A subclass that declares one itself had it before, and keeps it.
+        """
+        subclasses = (kind for kind in type(self).__mro__ if kind is not StackSettings)
+        declared = {name for kind in subclasses for name in get_annotations(kind)}
+        unused = [(name, field.default) for name, field in StackSettings.model_fields.items()]
+        return {n: v for n, v in dump(self).items() if n in declared or (n, v) not in unused}
+
+
+class GCNSettings(StackSettings):
     normalization: Literal["auto", "symmetric", "row"] = "auto"
     residual: bool = False
     norm_layer: Literal["none", "layer", "batch"] = "none"

@@ -6,18 +6,20 @@ from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
-from bench.models.base import NodeClassifier, Output
 from bench.models.baselines.attention import Edges
 from bench.models.catalog import GATSettings
 from bench.models.layers import (
+    Block,
     Dropout,
     Features,
+    Field,
+    Nodes,
     Streams,
     glorot,
-    own_features,
     receptive_field,
     transform,
 )
+from bench.models.stack import ConvolutionStack
 
 NEGATIVE_SLOPE = 0.2
 
@@ -49,7 +51,7 @@ class GraphAttention(nn.Module):
         return ((out.mean(1) if self.average else out.flatten(1)) + self.bias).unsqueeze(0)
 
 
-class GAT(NodeClassifier):
+class GAT(ConvolutionStack):
     """Veličković et al., "Graph Attention Networks", 2018.
 
     A node attends to its neighbours and itself; edge weights are ignored. ELU lies between layers.
@@ -61,28 +63,28 @@ class GAT(NodeClassifier):
     def build(self) -> None:
         if len(self.seeds) != 1:
             raise BenchError("GAT trains one seed at a time.")
-        settings = self.settings
-        weights, masks = Streams(self.seeds, "weights"), Streams(self.seeds, "dropout")
-        width, channels = -(-settings.hidden // settings.heads), self.in_channels
-        self.convs = nn.ModuleList()
-        for _ in range(settings.layers - 1):
-            self.convs.append(GraphAttention(channels, width, settings.heads, False, weights))
-            channels = width * settings.heads
-        self.hidden_channels = channels
-        last = GraphAttention(channels, self.out_channels, settings.output_heads, True, weights)
-        self.convs.append(last)
-        self.input_dropout = Dropout(settings.input_dropout, masks)
+        super().build()
+        settings, masks = self.settings, self.input_dropout.random
         self.dropout = Dropout(settings.dropout, masks)
         self.attention_dropout = Dropout(settings.attention_dropout, masks)
         self.message_dropout = Dropout(settings.message_dropout, masks)
 
-    def forward(self, batch: NodeBatch) -> Output:
-        x, blocks = receptive_field(batch, len(self.convs))
-        hops = batch.derived((Edges, len(blocks)), lambda: [Edges(block) for block in blocks])
-        inside = self.attention_dropout, self.message_dropout
-        out = self.convs[0](self.input_dropout(x), hops[0], *inside)
-        h: Tensor | None = None
-        for layer, edges in enumerate(hops[1:], start=1):
-            h = F.elu(out)
-            out = self.convs[layer](self.dropout(h), edges, *inside)
-        return Output(out, own_features(batch) if h is None else blocks[-1].targets.select(h))
+    def _hidden_width(self) -> int:
+        return -(-self.settings.hidden // self.settings.heads) * self.settings.heads
+
+    def _convolution(self, layer: int, weights: Streams) -> nn.Module:
+        settings, (channels, width) = self.settings, self.widths[layer : layer + 2]
+        if layer == settings.layers - 1:
+            return GraphAttention(channels, width, settings.output_heads, True, weights)
+        return GraphAttention(channels, width // settings.heads, settings.heads, False, weights)
+
+    def _field(self, batch: NodeBatch, hops: int, whole_graph: bool) -> Field:
+        return receptive_field(batch, hops, whole_graph=whole_graph)
+
+    def _convolve(self, layer: int, h: Features, block: Block, batch: NodeBatch) -> Tensor:
+        edges = batch.derived((Edges, block.operator), lambda: Edges(block))
+        return self.convs[layer](h, edges, self.attention_dropout, self.message_dropout)
+
+    def _activate(self, h: Tensor, nodes: Nodes) -> tuple[Tensor, Tensor]:
+        h = F.elu(h)
+        return self.dropout(h), h[:, : nodes.scored]

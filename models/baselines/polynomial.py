@@ -1,4 +1,4 @@
-"""Networks whose layers are polynomials in one sparse matrix: MLP, GraphSAGE and ChebNet."""
+"""Layers that are polynomials in one sparse matrix, as in MLP, GraphSAGE and ChebNet."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -92,11 +92,9 @@ class PolynomialNetwork(NodeClassifier):
         order, layers = self.order, len(self.convs)
         x, blocks = receptive_field(batch, order * layers, self.matrix)
         first, *later = (blocks[layer * order : (layer + 1) * order] for layer in range(layers))
-        out, hidden = self._from_features(x, first, batch), None
+        h = self.input_dropout(x, first[0].sources if first else None)
+        out, hidden = self.convs[0](h, first), None
         for layer, hops in enumerate(later, start=1):
             h, hidden = self.relu_dropout(out, hops[0].sources if hops else None)
             out = self.convs[layer](h, hops)
         return Output(out, own_features(batch) if hidden is None else hidden)
-
-    def _from_features(self, x: Features, hops: list[Block], batch: NodeBatch) -> Tensor:
-        return self.convs[0](self.input_dropout(x, hops[0].sources if hops else None), hops)

@@ -2,35 +2,43 @@
 
 import numpy as np
 import scipy.sparse as sp
-from torch import Tensor
+from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.datamodules.inputs import GraphInputs
-from bench.models.baselines.polynomial import PolynomialNetwork, normalized_adjacency
-from bench.models.layers import Block, Features
+from bench.models.baselines.polynomial import PolynomialConvolution, normalized_adjacency
+from bench.models.layers import Block, Features, Field, Streams, receptive_field
 from bench.models.packed.dense import add_bias_
 from bench.models.packed.factors import split_usual_row
 from bench.models.packed.sparse import SparseOperator
+from bench.models.settings import StackSettings
+from bench.models.stack import ConvolutionStack
 
 
-class SAGE(PolynomialNetwork):
+class SAGE(ConvolutionStack):
     """Hamilton, Ying and Leskovec, "Inductive Representation Learning on Large Graphs", 2017.
 
     H' = ReLU(H W_0 + D^-1 A H W_1 + b), over all neighbours rather than a sample of them.
     """
 
-    order = 1
+    settings: StackSettings
 
     @staticmethod
     def matrix(inputs: GraphInputs) -> sp.csr_array:
         return normalized_adjacency(inputs, symmetric=False)
 
-    def _from_features(self, x: Features, hops: list[Block], batch: NodeBatch) -> Tensor:
-        (block,), (weight, bias) = hops, self.convs[0].parameters()
-        is_constant = not (batch.sample or (self.training and self.settings.input_dropout))
-        key = SAGE, len(self.convs)
+    def _convolution(self, layer: int, weights: Streams) -> nn.Module:
+        return PolynomialConvolution(self.widths[layer], self.widths[layer + 1], 1, weights)
+
+    def _field(self, batch: NodeBatch, hops: int, whole_graph: bool) -> Field:
+        return receptive_field(batch, hops, self.matrix, whole_graph=whole_graph)
+
+    def _convolve(self, layer: int, h: Features, block: Block, batch: NodeBatch) -> Tensor:
+        is_constant = not (layer or batch.sample or (self.training and self.settings.input_dropout))
+        key = SAGE, block.sources
         if not (is_constant and (factors := batch.derived(key, lambda: _factors(batch, block)))):
-            return super()._from_features(x, hops, batch)
+            return self.convs[layer](h, [block])
+        weight, bias = self.convs[0].parameters()
         stacked = weight.view(len(bias), -1, bias.shape[1])  # the rows of W_0 and W_1 by turns
         return add_bias_(factors[0] @ (factors[1] @ stacked), bias, block.targets.counts)
 

@@ -14,6 +14,7 @@ from bench.errors import BenchError
 from bench.models.baselines import attention
 from bench.models.catalog import MODELS
 from tests.graphs import random_graph
+from tests.jobs import logits_of, train
 
 
 def call(layer, weights, *arguments):
@@ -24,7 +25,19 @@ def stack(model, x, apply, activation=F.relu):
     for index, conv in enumerate(model.convs):
         h = activation(x) if index else x
         x = apply(conv, h)
+        if hasattr(model, "learned_residuals"):
+            x = x + linear(model.learned_residuals[index], h)
+        for norm in getattr(model, "norms", [])[index : index + 1]:
+            weights = {"weight": norm.weight[0], "bias": norm.bias[0]}
+            kind = torch.nn.BatchNorm1d if norm.kind == "batch" else torch.nn.LayerNorm
+            x = call(kind(x.shape[1]), weights, x)
+    if hasattr(model, "linear_head"):
+        return linear(model.linear_head, activation(x)), activation(x)
     return x, h
+
+
+def linear(layer, h):
+    return F.linear(h, layer.weight[0].T, layer.bias[0])
 
 
 def propagation(graph, directed):
@@ -36,7 +49,16 @@ def propagation(graph, directed):
 
 
 def mlp(model, graph, directed):
-    return stack(model, graph.x, lambda conv, h: F.linear(h, conv.weight[0].T, conv.bias[0]))
+    return stack(model, graph.x, linear)
+
+
+def gcn(model, graph, directed):
+    def apply(conv, h):
+        layer = pyg.GCNConv(*conv.weight.shape[1:], normalize=False)
+        weights = {"lin.weight": conv.weight[0].T, "bias": conv.bias[0]}
+        return call(layer, weights, h, *propagation(graph, directed))
+
+    return stack(model, graph.x, apply)
 
 
 def sage(model, graph, directed):
@@ -74,9 +96,9 @@ def gat(model, graph, directed):
 
 def appnp(model, graph, directed):
     z = graph.x
-    for index, linear in enumerate(model.linears):
+    for index, layer in enumerate(model.linears):
         h = z.relu() if index else z
-        z = F.linear(h, linear.weight[0].T, linear.bias[0])
+        z = linear(layer, h)
     spread = pyg.APPNP(model.settings.steps, model.settings.alpha, normalize=False)
     return spread(z, *propagation(graph, directed)), h
 
@@ -90,7 +112,13 @@ def gcnii(model, graph, directed):
     return F.linear(h, model.last.weight[0].T, model.last.bias[0]), h
 
 
+LUO = {"learned_residual": True, "linear_head": True, "norm_layer": "batch", "hidden": 8}
 CASES = [
+    (gcn, LUO),
+    (gcn, {"learned_residual": True, "norm_layer": "layer"}),
+    (gcn, {"linear_head": True, "layers": 1}),
+    (sage, LUO),
+    (gat, LUO | {"heads": 2, "output_heads": 2}),
     (mlp, {"layers": 3}),
     (sage, {"layers": 1}),
     (sage, {"layers": 3}),
@@ -114,7 +142,8 @@ def test_sage_on_features_that_are_mostly_one_value_a_column():
     packed, model = make("sage", data).eval(), make("sage", alone).eval()
     batch = alone.batch("train")
     logits, expected = model(batch).logits, sage(model, unlabelled_data(alone.inputs), True)[0]
-    assert batch.derived((type(model), 2), list)  # the factors were used
+    sources = model._field(batch, 2, False).blocks[0].sources
+    assert batch.derived((type(model), sources), list)  # the factors were used
     torch.testing.assert_close(logits, expected[batch.index], atol=2e-5, rtol=1e-4)
     assert torch.equal(packed(data.batch("train")).logits[1], logits[0])
     weight, losses = (
@@ -138,7 +167,7 @@ def test_outputs_and_gradients_match(reference, settings, features, direction, m
     monkeypatch.setattr(attention, "CHUNK_VALUES", 100)
     graph = random_graph(features=features, directed=True)
     data = GraphDataModule(graph, split={"train": 6}, data={"direction": direction})
-    model, batch = make(reference.__name__, data, **settings).eval(), data.batch("train")
+    model, batch = make(reference.__name__, data, dropout=0, **settings), data.batch("train")
     torch.manual_seed(0)
     with torch.no_grad():
         for parameter in model.parameters():  # biases start at zero, which would hide them
@@ -201,3 +230,23 @@ def test_gcnii_decays_its_convolutions_apart(decay_on, on_convs, expected):
     decay = {p: group["weight_decay"] for group in groups for p in group["params"]}
     assert decay.keys() == set(model.parameters())
     assert (decay[model.first.weight], decay[model.convs[3]], decay[model.last.weight]) == expected
+
+
+@pytest.mark.parametrize("name", ["gcn", "sage"])
+def test_luos_options_give_a_seed_the_same_bits_in_a_pack(name):
+    settings = {f"model.{key}": value for key, value in LUO.items()}
+    settings |= {"train.epochs": 3, "split.train": 7}
+    for changes in {}, {"model.norm_layer": "layer", "train.select": "last"}:
+        (alone,) = train(random_graph(), name, settings | changes, [1])
+        _, packed = train(random_graph(), name, settings | changes, [0, 1])
+        np.testing.assert_array_equal(logits_of(alone), logits_of(packed))
+
+
+def test_a_subclass_keeps_the_key_that_it_had_before_luos_options():
+    class Own(MODELS["sage"].settings):
+        linear_head: bool = False
+
+    options = {"norm_layer", "learned_residual", "linear_head"}
+    assert options & Own().model_dump().keys() == {"linear_head"}
+    assert options & MODELS["gcn"].settings().model_dump().keys() == {"norm_layer"}
+    assert Own(norm_layer="batch").model_dump()["norm_layer"] == "batch"
