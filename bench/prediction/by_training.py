@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.datamodules.splits import make_split
 from bench.datamodules.untrained import warn_of_untrained_labels
 from bench.errors import BenchError
 from bench.execute.resources import Resources
@@ -18,6 +17,7 @@ from bench.plan.experiments import (
     Plan,
     choose_datasets,
     choose_models,
+    data_module,
     make_plan,
     why_transductive,
 )
@@ -61,6 +61,9 @@ def predict_by_training(
     outputs.check(sources[0].text, graph.num_nodes, graph.num_labels)
     inputs.protect(outputs.paths)
     inputs.protect(table_paths(folder.path), "Choose another --results")
+    if len(seeds) > 1 and any(job.noise.changed() for job in jobs):
+        log.info("Using seed %d alone: each seed has other noise.", seeds[0])
+        seeds = seeds[:1]
     warn_of_untrained_labels(graph, jobs[0].split_rule, seeds)
 
     job, seeds = Chooser(folder, resources).choose(jobs, seeds)
@@ -77,7 +80,7 @@ def predict_by_training(
     inputs.protect(outputs.paths)
     if len(seeds) > 1 and (outputs.node_embeddings or outputs.label_embeddings):
         log.info("The embeddings are those of seed %d: each has a space of its own.", seeds[0])
-    parts = parts_of(job.graph, make_split(job.graph, job.split_rule, seeds[0]))
+    parts = parts_of(job.graph, data_module(job, seeds[:1]).shown_split)
     outputs.write_tables(job.spec.name, job.graph, parts, job.graph.label_names, found)
     if kept and outputs.model:
         write_model(kept, outputs.model)

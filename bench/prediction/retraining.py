@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from bench.datamodules.settings import NoiseSettings
 from bench.models.spec import SHORTCUTS
 from bench.store.folder import ResultsFolder
 from bench.store.records import Experiment, Record
+
+_NO_NOISE = {f"noise.{name}": 0 for name in NoiseSettings.model_fields}
 
 
 def why_trained_again(
@@ -41,14 +44,14 @@ def _has_other_data(then: Experiment, now: Experiment) -> bool:
 
 
 def _changes(then: Experiment, now: Experiment) -> list[str]:
-    before, changes = then.flat_settings, []
+    before, changes = _NO_NOISE | then.flat_settings, []
     if _has_other_data(then, now):
         changes.append(f"the edges, features or labels of {now.dataset} have changed")
     if then.revision.removeprefix(SHORTCUTS) != now.revision.removeprefix(SHORTCUTS):
         changes.append("the code of the model or its loss has changed")
     return changes + [
         f"{name} has changed from {_spelt(before[name])} to {_spelt(value)}"
-        for name, value in now.flat_settings.items()
+        for name, value in (_NO_NOISE | now.flat_settings).items()
         if before.get(name, value) != value  # an earlier release had fewer settings
     ]
 

@@ -1,13 +1,15 @@
 """From stored weights and their graph to a model that can be kept."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from bench.datamodules.graph import Graph
+from bench.datamodules.assemble import indicator
+from bench.datamodules.datamodule import GraphDataModule
 from bench.datamodules.inputs import GraphInputs
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier
@@ -30,7 +32,7 @@ def model_to_keep(job: Job, weights: Mapping[int, Path], found: Predictions) -> 
         for seed, path in weights.items():
             model, data = restored(job, seed, path, portable=True)
             states.append(_state(model, spec.name))
-    inputs, split = GraphInputs(graph, data.settings), data.splits[0]
+    inputs, split = GraphInputs(data.shown_graph, data.settings), data.shown_split
     names = graph.feature_names if inputs.has_features else None
     about = Description(
         experiment=job.experiment,
@@ -50,11 +52,11 @@ def model_to_keep(job: Job, weights: Mapping[int, Path], found: Predictions) -> 
         neighbours=one_neighbour_each(graph),
         marks=feature_marks(graph, about.num_features),
         seen=data.seen_nodes,
-        labels=_labels_of(graph, split.train),
+        labels=_training_labels(data),
     )
     saved = SavedModel(about, states, data.scaling, nodes)
     if not spec.is_built_in:
-        _check_complete(saved, job, found)
+        _check_complete(saved, replace(job, graph=data.shown_graph), found)
     return saved
 
 
@@ -68,9 +70,10 @@ def _state(model: NodeClassifier, name: str) -> State:
         ) from None
 
 
-def _labels_of(graph: Graph, nodes: np.ndarray) -> sp.csr_array:
-    is_kept = np.isin(np.arange(graph.num_nodes), nodes)
-    return sp.csr_array(graph.labels.multiply(is_kept[:, None]))
+def _training_labels(data: GraphDataModule) -> sp.csr_array:
+    """Of all nodes, as the model was given them."""
+    rows, labels = data.batch("all").train_labels[0].nonzero()
+    return indicator(data.shown_split.train[rows], labels, data.graph.labels.shape)
 
 
 def _check_complete(saved: SavedModel, job: Job, found: Predictions) -> None:
