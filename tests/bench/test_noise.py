@@ -131,7 +131,7 @@ def test_a_model_saved_under_noise_keeps_the_labels_it_was_given(tmp_path, monke
     then = read()
     loaded("g")
     np.testing.assert_allclose(read().filter(like="p_"), then.filter(like="p_"), atol=1e-5)
-    true = then.true[then.split == "train"].str.split(";")
+    true = then.true[then.split == "train"].str.lstrip("'").str.split(";")
     nodes, labels = (arrays := np.load("kept"))["nodes/labels"]
     names = json.loads(arrays["model.json"])["label_names"]
     wrong = sum(names[label] not in true[node] for node, label in zip(nodes, labels, strict=True))
