@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.report.sources import PUBLISHED_SETS
 from tests.graphs import TINY
 
 ROOT = Path(__file__).parents[1]
@@ -38,6 +39,10 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_models_folder(tmp_path):
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     files = [p.relative_to(source) for n in SOURCES for p in (source / n).rglob("*") if p.is_file()]
+    shutil.copytree(ROOT / "results" / "published", source / "results" / "published")
+    (source / "results" / "mine").mkdir()
+    (source / "results" / "mine" / "records.jsonl.gz").touch()
+    files += [Path("published", name, "records.jsonl.gz") for name in PUBLISHED_SETS]
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
     subprocess.run(build, cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
@@ -49,16 +54,20 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_models_folder(tmp_path):
     (work / "models" / "gcn.py").write_text(OWN_MODEL)
     run = ["run", "--datasets", "synthetic", "--models", "gcn", "models.gcn:make", "--seeds", "1"]
     run += ["--workers", "1", "--set", *(f"{key}={value}" for key, value in TINY.items())]
-    done = subprocess.run(
-        [sys.executable, "-m", "bench", *run],
-        cwd=work,
-        env=os.environ | {"PYTHONPATH": str(unpacked)},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert "GCN" in done.stdout
-    assert "models.gcn:make" in done.stdout
+
+    def bench(*words):
+        line, env = [sys.executable, "-m", "bench", *words], {"PYTHONPATH": str(unpacked)}
+        done = subprocess.run(line, cwd=work, env=os.environ | env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    printed = bench(*run)
+    assert "GCN" in printed and "models.gcn:make" in printed
+
+    (work / "results" / "published" / "tuned").mkdir(parents=True)
+    (work / "results" / "published" / "tuned" / "records.jsonl.gz").write_text("the user's own")
+    printed = bench("table", "--published", "tuned", "--datasets", "yeast", "synthetic")
+    assert "Fusion‡" in printed and "models.gcn:make" in printed
 
 
 def test_a_clone_without_links_runs_beside_a_users_bench_py(tmp_path):

@@ -14,6 +14,29 @@ def _names(items: list[str] | None) -> list[str]:
     return [name for item in items or [] for name in item.replace(",", " ").split()]
 
 
+def _listed(items: list[str] | None) -> list[str]:
+    """Not split at spaces, which a user's path may hold."""
+    return [name.strip() for item in items or [] for name in item.split(",") if name.strip()]
+
+
+Datasets = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME ...", help="Show these, in this order. A group, or all, will do."),
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME ...", help="Show these, in this order. all stands for the rest."),
+]
+Names = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE|NAME=TITLE ...", help="What to call models, datasets and metrics."),
+]
+Published = Annotated[
+    str | None,
+    typer.Option(metavar="SET", help="Add the rows of a published set, such as tuned or default."),
+]
+
+
 def table(
     results: Annotated[
         list[Path] | None,
@@ -24,44 +47,85 @@ def table(
     ] = None,
     format: Annotated[str, typer.Option(metavar="text|md|csv|tex", help="What to print.")] = "text",
     metrics: Annotated[
-        list[str] | None, typer.Option(metavar="NAME ...", help=f"Default: {_DEFAULT_METRICS}.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME ...",
+            help=f"Scores, seconds, parameters or peak_memory. Default: {_DEFAULT_METRICS}.",
+        ),
     ] = None,
     layout: Annotated[
         str,
-        typer.Option(metavar="long|wide", help="A row for each model, or a column for each."),
+        typer.Option(
+            metavar="long|wide|paper",
+            help="A row for each dataset and model, a column a model, or a row a model.",
+        ),
     ] = "long",
     by: Annotated[
         str | None,
-        typer.Option(metavar="device", help="Compare scores and seconds across devices."),
+        typer.Option(
+            metavar="WHAT",
+            help="Break the scores down by device, label, confusion, degree or frequency.",
+        ),
     ] = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Test every other model against this one, by seed."),
     ] = None,
+    datasets: Datasets = None,
+    models: Models = None,
+    split: Annotated[str, typer.Option(metavar="test|val", help="Whose scores to show.")] = "test",
+    names: Names = None,
+    published: Published = None,
+    no_deviations: Annotated[
+        bool, typer.Option("--no-deviations", help="Show means alone.")
+    ] = False,
+    caption: Annotated[str | None, typer.Option(metavar="TEXT", help="Your own caption.")] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="LaTeX's label. Default for a paper: tab:results."),
+    ] = None,
+    standalone: Annotated[
+        bool, typer.Option("--standalone", help="Print a whole LaTeX document, for pdflatex.")
+    ] = False,
 ) -> None:
-    """Print the comparison of stored results. Given one folder, rewrite its tables/ too."""
-    from bench.report.sources import find_folders, read_folders
-    from bench.report.statistics.comparison import choose
-    from bench.report.tables import FORMATS, print_table, write_tables
+    """Print the comparison of stored results. If it is of one whole folder, rewrite its tables/."""
+    from bench.report.sources import find_folders, has_runs, read_folders
+    from bench.report.tables import Renderer, check_format
     from bench.store.archive import is_archive
     from bench.store.files import StorageError
 
-    format = choose("format", format, FORMATS)
-    folders = find_folders(results)
-    contents = read_folders(folders, every_device=by is not None)
+    by_device = by is not None and by.strip().lower() == "device"
     options: dict[str, Any] = {
         "metrics": _names(metrics),
         "layout": layout,
         "by": by,
         "baseline": baseline,
+        "datasets": _listed(datasets),
+        "models": _listed(models),
+        "split": split,
+        "names": names,
+        "published": published,
+        "deviations": not no_deviations,
+        "caption": caption,
+        "label": label,
+        "standalone": standalone,
     }
-    plain = not (metrics or by or baseline) and layout.lower() == "long"
-    if len(folders) == 1 and (plain or not is_archive(folders[0])):  # an archive's tables stay put
+    format = check_format(format, options)
+    folders = find_folders(results) if results or published is None or has_runs() else []
+    renderer = Renderer(read_folders(folders, every_device=by_device), folders, **options)
+
+    # tables/ always holds all of a folder's test scores and no others, ready for \input.
+    partial = datasets or models or published or standalone or split.lower() != "test"
+    restyled = any(
+        [metrics, by, baseline, names, no_deviations, caption, label, layout.lower() != "long"]
+    )
+    whole = len(folders) == 1 and not partial and (by_device or not by)
+    if whole and not (restyled and is_archive(folders[0])):  # an archive's tables stay put
         try:
-            write_tables(contents, folders[0], **options)
+            renderer.write(folders[0])
         except StorageError as error:
             log.warning("The table is printed but not saved. %s", error)
-    print_table(contents, format, **options)
+    renderer.print(format)
 
 
 def report(
@@ -83,6 +147,10 @@ def report(
     figure_width: Annotated[
         float, typer.Option(metavar="INCHES", help="3.3 fits one column of two.")
     ] = 6.75,
+    datasets: Datasets = None,
+    models: Models = None,
+    names: Names = None,
+    published: Published = None,
 ) -> None:
     """Write DIR/report/: one HTML page, and each figure as PNG and PDF."""
     from bench.renaming import update_label_names
@@ -91,4 +159,6 @@ def report(
 
     [folder] = find_folders([results] if results else None)
     update_label_names(folder)
-    typer.echo(write_report(folder, baseline, _names(metrics), figure_width))
+    chosen = {"datasets": _listed(datasets), "models": _listed(models)}
+    options: dict[str, Any] = chosen | {"names": names, "published": published}
+    typer.echo(write_report(folder, baseline, _names(metrics), figure_width, **options))

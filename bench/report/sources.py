@@ -9,11 +9,11 @@ from bench.store.archive import PUBLISHED, is_archive, is_published, is_run
 from bench.store.folder import Contents, ResultsFolder
 
 ROOT = Path("results")
-_RECIPES = "follow the papers' recipes, or were chosen on validation nodes where those have none"
+_RECIPES = "are the papers' recipes or, where those give none, were chosen on validation nodes"
 # The sets that come with the suite, each with how its settings were arrived at.
 PUBLISHED_SETS = {
-    "default": _RECIPES,
-    "tuned": "were tuned by a search on validation nodes",
+    "default": f"{_RECIPES} (not for each baseline)",
+    "tuned": "were tuned for each model and dataset by a search on validation nodes",
     "blogcatalog-published": _RECIPES,
     "ablation-depth": f"{_RECIPES}, apart from the depth",
     "ablation-labelled": _RECIPES,
@@ -35,6 +35,11 @@ def _folders_in(parent: Path) -> list[Path]:
         return sorted(p for p in parent.iterdir() if p.is_dir() and not p.name.startswith("."))
     except OSError:
         return []
+
+
+def has_runs() -> bool:
+    """Whether `results/` holds anything but a checkout's published sets."""
+    return any(folder.name != PUBLISHED or is_run(folder) for folder in _folders_in(ROOT))
 
 
 def find_folders(given: Sequence[Path] | None) -> list[Path]:

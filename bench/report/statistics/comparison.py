@@ -1,7 +1,7 @@
 """The numbers of a comparison, before any layout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bench.errors import BenchError
@@ -48,6 +48,7 @@ class Comparison:
     """Rows with their figures.
 
     The dictionaries are by metric. Contrasts need a baseline; rankings, that or `paper`.
+    `repeated` holds the keys of the published experiments that the user ran too.
     """
 
     contents: Contents
@@ -61,6 +62,7 @@ class Comparison:
     rankings: dict[str, Ranking]
     view: View = field(default_factory=View)
     published: str | None = None
+    repeated: frozenset[str] = frozenset()
     deviations: bool = True
 
     def measure(self, metric: str) -> Measure:
@@ -75,6 +77,17 @@ class Comparison:
     def models(self) -> list[str]:
         """Every model that ran, failed or declined."""
         return sorted(stored_models(self.contents), key=self.view.model_order)
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The name of each `Row.column`, and of each model that has no row, in reading order."""
+        ran = {row.model for row in self.rows}
+        found = {(row.model_order, row.column, row.model_name) for row in self.rows} | {
+            ((not self.view.models, *self.view.model_order(m)), m, self.view.model_name(m))
+            for m in self.models
+            if m not in ran
+        }
+        return {column: name for _, column, name in sorted(found)}
 
     @property
     def baseline_name(self) -> str:
@@ -114,13 +127,15 @@ def compare(
     """Summarise `contents`. The options are those of the `table` command."""
     by_device = by is not None and choose("--by value", by, GROUPINGS) == "device"
     layout = choose("layout", layout, LAYOUTS)
-    ours = Contents()
+    keys, repeated = set[str](), frozenset[str]()
     if published is not None:
         published = choose("published set", published, PUBLISHED_SETS)
         ours = read_published(published)
         ours = narrowed(ours, () if datasets else list(stored_datasets(contents)), ())
+        keys = {record.experiment.key for record in ours.records}
+        repeated = frozenset(keys & {record.experiment.key for record in contents.records})
         joined = Contents.joined(contents, ours)
-        contents = Contents(contents.records + ours.records, joined.failures, joined.omissions)
+        contents = replace(joined, records=contents.records + ours.records) if by_device else joined
 
     measures = measures_of(contents.records)
     known = sorted({*measures, *stored_metrics(contents)}, key=metric_order)
@@ -137,7 +152,6 @@ def compare(
     shown = [choose("metric", metric, known) for metric in metrics]
     shown = list(dict.fromkeys([*shown, SECONDS] if by_device else shown))
     failed = (failure.experiment for failure in contents.failures)
-    keys = {record.experiment.key for record in ours.records}
     rows = make_rows(contents.records, failed, by_device, view, keys)
 
     scores = [metric for metric in shown if view.measure(metric).is_score]
@@ -161,6 +175,7 @@ def compare(
         {metric: rank_rows(rows, metric) for metric in ranked},
         view,
         published,
+        repeated,
         deviations,
     )
 

@@ -50,7 +50,7 @@ class Measure:
 COSTS = {
     "seconds": Measure("Seconds", "s", 1, True, is_score=False, decimals=2),
     "parameters": Measure("Parameters", "", 1, True, is_score=False, decimals=0),
-    "peak_memory": Measure("Peak memory", "MB", 1e-6, True, is_score=False, decimals=0),
+    "peak_memory": Measure("Peak memory", "MB", 1e-6, True, is_score=False),
 }
 _BUILT_IN = COSTS | {
     name: Measure(m.title, lower_is_better=True, decimals=None)  # losses are often near zero

@@ -85,6 +85,11 @@ class Row:
         return self.view.model_name(self.model) + names.PUBLISHED_MARK * self.published
 
     @property
+    def column(self) -> str:
+        """Its model, told from the same model of a published set."""
+        return self.model + "_published" * self.published
+
+    @property
     def model_order(self) -> tuple[Any, ...]:
         """Unless models were chosen, the user's own follow the published ones."""
         return not (self.published or self.view.models), *self.view.model_order(self.model)

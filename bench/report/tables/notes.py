@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from bench.models import metric_catalog
 from bench.report import names
 from bench.report.statistics.comparison import Comparison
+from bench.report.statistics.measures import PER_CENT
 from bench.report.statistics.rows import Row, device_labels, grouped
 from bench.report.statistics.significance import ALPHA, MIN_PAIRS
+from bench.report.tables.published import origin_notes, pairing_notes
 from bench.store.records import Experiment
 
 LONGEST_REASON = 300
@@ -20,45 +23,110 @@ def usual_seeds(comparison: Comparison) -> int:
 
 
 def caption(comparison: Comparison) -> str:
-    rows = [row for row in comparison.rows if row.records]
-    if not rows:
+    if not any(row.records for row in comparison.rows):
         return "No finished trials."
+    return f"{figures_shown(comparison)} {rules(comparison)}"
+
+
+def figures_shown(comparison: Comparison) -> str:
     seeds = "seeds"
-    if comparison.layout == "wide":
+    if comparison.layout != "long":
         seeds = names.counted(usual_seeds(comparison), "seed")
+    scores = [m for m in map(comparison.measure, comparison.metrics) if m.is_score]
+    plain = [measure.title for measure in scores if measure.unit != PER_CENT]
+    unit = f" in per cent (except {names.listed(plain)})" if plain else " in per cent"
+    return (
+        f"{names.SPLITS[comparison.view.split].title()} scores"
+        f"{'' if plain and len(plain) == len(scores) else unit}, "
+        f"mean{' ± sample sd' * comparison.deviations} over {seeds}."
+    )
+
+
+def rules(comparison: Comparison) -> str:
+    rows = [row for row in comparison.rows if row.records]
     sized = any("/" in names.split_text(row.experiment) for row in rows)
     return (
-        f"Test scores in per cent, mean ± sample sd over {seeds}. "
         f"Split{' (train/validation/test)' if sized else ''}: {_rules(rows, names.split_text)}. "
         f"Decision rule: {_rules(rows, names.decision_text)}."
     )
 
 
 def _rules(rows: list[Row], describe: Callable[[Experiment], str]) -> str:
-    rules = grouped(rows, lambda row: describe(row.experiment))
-    if len(rules) == 1:
-        return next(iter(rules))
-    return "; ".join(f"{rule} for {_datasets(members)}" for rule, members in rules.items())
+    found = grouped(rows, lambda row: describe(row.experiment))
+    if len(found) == 1:
+        return next(iter(found))
+    return "; ".join(f"{rule} for {_datasets(members)}" for rule, members in found.items())
 
 
 def _datasets(rows: Iterable[Row]) -> str:
-    return names.listed(names.dataset_name(row.dataset) for row in rows)
+    return names.listed(row.dataset_name for row in rows)
 
 
 def notes(comparison: Comparison) -> list[str]:
     return [*reading_notes(comparison), *statistics_notes(comparison), *trouble_notes(comparison)]
 
 
+def footnotes(comparison: Comparison) -> Iterator[str]:
+    """The notes that a paper must print: they explain its marks, or change what it shows."""
+    yield from _caveats(comparison)
+    if any(c.mark for by_row in comparison.contrasts.values() for c in by_row.values()):
+        yield (
+            f"↑ better and ↓ worse than {comparison.baseline_name} (paired t-test, Holm's "
+            f"correction, p < {ALPHA})."
+        )
+    if any(ranking.mean_ranks for ranking in comparison.rankings.values()):
+        yield from _ranking_notes(comparison)
+
+
+def direction_notes(comparison: Comparison) -> Iterator[str]:
+    measures = map(comparison.measure, comparison.metrics)
+    if lower := [m.title for m in measures if m.is_score and m.lower_is_better]:
+        arrows = "; ↑ means better there too, not higher" * bool(comparison.baseline)
+        yield f"Lower is better for {names.listed(lower)}{arrows}."
+
+
+def _caveats(comparison: Comparison) -> Iterator[str]:
+    rows, split = [row for row in comparison.rows if row.records], comparison.view.split
+    yield from origin_notes(comparison)
+    if any(map(names.uses_true_labels, comparison.metrics)):
+        part = names.SPLITS[split]
+        yield (
+            f"† @topk uses {part} labels: each {part} node gets as many labels as it truly has. "
+            "It is no fair estimate of performance."
+        )
+    if split == "val":
+        yield "These scores are too good where validation nodes chose epochs, thresholds or settings."
+    noise = grouped((r for r in rows if _steady_noise(r)), _steady_noise)
+    for shares, noisy in noise.items():
+        yield f"Noise was added to {_datasets(noisy)}: {shares}."
+    for metric in comparison.metrics:
+        records = (record for row in rows for record in row.records)
+        versions = {r.own_metrics[metric].revision for r in records if metric in r.own_metrics}
+        if len(versions) > 1:
+            yield (
+                f"{comparison.measure(metric).title} was computed by {len(versions)} revisions "
+                "of its code, so its scores may not be comparable. Run `python -m bench rescore "
+                "--metrics FILE:CALLABLE` on each folder."
+            )
+
+
+def _steady_noise(row: Row) -> str:
+    """The noise that no label names, since all of the dataset's rows have it."""
+    unnamed = {k: v for k, v in row.conditions.items() if k not in row.protocol}
+    return names.settings_text({k: v for k, v in unnamed.items() if k.startswith("noise.")})
+
+
 def reading_notes(comparison: Comparison) -> Iterator[str]:
     """What a reader needs in order to take the numbers rightly."""
     rows = [row for row in comparison.rows if row.records]
-    if any(map(names.uses_true_labels, comparison.metrics)):
-        yield (
-            "† @topk uses test labels: each test node gets as many labels as it truly has. "
-            "It is no fair estimate of performance."
-        )
+    yield from _caveats(comparison)
+    yield from pairing_notes(comparison)
+    if comparison.layout != "paper":  # there, the caption says so
+        yield from direction_notes(comparison)
     if usual := grouped((r for r in rows if r.experiment.metric), lambda r: r.experiment.metric):
-        parts = (f"{names.metric_name(m or '')} for {_datasets(own)}" for m, own in usual.items())
+        parts = (
+            f"{comparison.measure(m or '').title} for {_datasets(own)}" for m, own in usual.items()
+        )
         yield f"The usual metric is {'; '.join(parts)}."
     if single := [row for row in rows if row.experiment.task == "multiclass"]:
         facts = ["micro-F1 equals accuracy"] if "micro_f1" in comparison.metrics else []
@@ -69,8 +137,9 @@ def reading_notes(comparison: Comparison) -> Iterator[str]:
         if facts:
             yield f"On single-label data ({_datasets(single)}), {', and '.join(facts)}."
     if mixed := [row for row in rows if row.protocol]:
+        noise = ", noise" * any(key.startswith("noise.") for row in mixed for key in row.protocol)
         yield (
-            f"On {_datasets(mixed)}, only rows with the same data, split and decision rule "
+            f"On {_datasets(mixed)}, only rows with the same data{noise}, split and decision rule "
             "are compared."
         )
     if unseen := [row for row in rows if row.experiment.flat_settings.get("split.inductive")]:
@@ -87,10 +156,46 @@ def reading_notes(comparison: Comparison) -> Iterator[str]:
         yield _unequal_note(comparison)
     if names.SECONDS in comparison.metrics:
         yield "Seconds are one seed's share of the time that its pack took."
+    if "peak_memory" in comparison.metrics:
+        yield "Peak memory is that of the whole pack of seeds that trained together."
+    yield from _gap_notes(comparison, rows)
     if comparison.by_device:
         hardware = device_labels(comparison.contents.records).items()
         if plain := [f"{label} is {name}" for (kind, name), label in hardware if label == kind]:
             yield f"Devices: {'; '.join(plain)}."
+
+
+def _gap_notes(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
+    """Figures that some records are too old to hold, and how to get them."""
+
+    def remedy(row: Row, metric: str) -> str:
+        known = metric_catalog.METRICS.get(metric)
+        if len(row.values(metric)) == len(row.records):
+            return ""
+        if known and (known.task or row.experiment.task) != row.experiment.task:
+            return ""  # it is not for this kind of data
+        if not comparison.measure(metric).is_score:
+            return "It was not measured when they were trained."
+        if not all(record.split_sizes.get("val") for record in row.records):
+            if comparison.view.split == "val":
+                return "They have no validation nodes."
+            if known and known.needs_validation:
+                return ""
+        if comparison.view.split == "val":
+            return "Only new runs store it for validation nodes."
+        if row.published:
+            return "A published set has no logits to compute it from; run those models yourself."
+        own = "" if known else " --metrics FILE:CALLABLE"
+        return (
+            f"`python -m bench rescore --results DIR{own}` adds it from the stored logits, "
+            "which an archive does not have."
+        )
+
+    gaps = [(row, m, why) for m in comparison.metrics for row in rows if (why := remedy(row, m))]
+    for why, cases in grouped(gaps, lambda gap: gap[2]).items():
+        metrics = names.listed(comparison.measure(metric).title for _, metric, _ in cases)
+        models = names.listed(row.model_name for row, _, _ in cases)
+        yield f"Some records of {models} lack {metrics}. {why}"
 
 
 def _covers_folds_evenly(row: Row) -> bool:
@@ -108,7 +213,10 @@ def _unequal_note(comparison: Comparison) -> str:
     ]
 
     def described(case: tuple[Row, str, dict[str, list[str]]]) -> str:
-        parts = (f"{v} for {names.listed(map(names.model_name, m))}" for v, m in case[2].items())
+        parts = (
+            f"{v} for {names.listed(map(comparison.view.model_name, m))}"
+            for v, m in case[2].items()
+        )
         return f"{case[1]} is {', and '.join(parts)}"
 
     alike = grouped(cases, described)
@@ -127,7 +235,7 @@ def _unequal_note(comparison: Comparison) -> str:
 def statistics_notes(comparison: Comparison) -> Iterator[str]:
     if comparison.baseline is None:
         return
-    baseline = names.model_name(comparison.baseline)
+    baseline = comparison.baseline_name
     if not any(comparison.contrasts.values()):
         yield f"No other model has a score to compare with {baseline}."
         return
@@ -136,7 +244,9 @@ def statistics_notes(comparison: Comparison) -> Iterator[str]:
         for metric, contrasts in comparison.contrasts.items()
     }
     if any(families.values()):
-        sizes = ", ".join(f"{size} for {names.metric_name(m)}" for m, size in families.items())
+        sizes = ", ".join(
+            f"{size} for {comparison.measure(m).title}" for m, size in families.items()
+        )
         yield (
             f"↑ better and ↓ worse than {baseline} at p < {ALPHA}: two-sided t-test, paired by "
             f"seed, with Holm's correction over all of a metric's tests in this table ({sizes}). "
@@ -185,8 +295,10 @@ def _ranking_notes(comparison: Comparison) -> Iterator[str]:
     every_dataset = dict.fromkeys(row.dataset for row in comparison.rows if row.records)
     rankings = comparison.rankings
     for datasets, metrics in grouped(rankings, lambda m: tuple(rankings[m].datasets)).items():
-        subject = f"Mean rank on {names.listed(map(names.metric_name, metrics))}"
-        left_out = [names.dataset_name(name) for name in every_dataset if name not in datasets]
+        subject = f"Mean rank on {names.listed(comparison.measure(m).title for m in metrics)}"
+        left_out = [
+            comparison.view.dataset_name(name) for name in every_dataset if name not in datasets
+        ]
         if not datasets:
             yield f"{subject} needs two datasets that have the same two or more models."
         elif left_out:
@@ -195,13 +307,14 @@ def _ranking_notes(comparison: Comparison) -> Iterator[str]:
 
 def trouble_notes(comparison: Comparison) -> Iterator[str]:
     """What is missing, failed or suspect."""
+    view = comparison.view
     omissions = sorted(
         comparison.contents.omissions,
-        key=lambda o: (names.dataset_order(o.dataset), names.model_order(o.model or "")),
+        key=lambda o: (view.dataset_order(o.dataset), view.model_order(o.model or "")),
     )
     for (model, reason), same in grouped(omissions, lambda o: (o.model, _gist(o.reason))).items():
-        datasets = names.listed(names.dataset_name(omission.dataset) for omission in same)
-        subject = f"{names.model_name(model)} declined" if model else "Not available:"
+        datasets = names.listed(view.dataset_name(omission.dataset) for omission in same)
+        subject = f"{view.model_name(model)} declined" if model else "Not available:"
         yield f"{subject} {datasets}. {reason[:1].upper()}{reason[1:]}"
 
     failures = grouped(comparison.contents.failures, lambda failure: failure.experiment.key)

@@ -1,11 +1,13 @@
 """A comparison laid out as panels of cells, which any format can set."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from bench.report import names
 from bench.report.statistics.comparison import Comparison
-from bench.report.statistics.contrasts import Contrast, paired_differences
+from bench.report.statistics.contrasts import Contrast, Ranking, paired_differences
+from bench.report.statistics.measures import PER_CENT
 from bench.report.statistics.rows import Row, grouped, method_names, settings_order
 from bench.report.statistics.significance import mean
 from bench.report.tables.notes import caption, notes, usual_seeds
@@ -20,16 +22,24 @@ class Cell:
     text: str
     best: bool = False
     tail: str = ""
+    second: bool = False
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A grid. Its first `labels` columns name the row, and the others hold figures."""
+    """A grid. Its first `labels` columns name the row, and the others hold figures.
+
+    Attributes:
+        groups: for each column the heading above its own, if there are any.
+        breaks: the lines at which another kind of row begins.
+    """
 
     title: str
     header: list[str]
     body: list[list[Cell]]
     labels: int
+    groups: list[str] = field(default_factory=list)
+    breaks: set[int] = field(default_factory=set)
 
     def columns(self, chosen: list[int]) -> "Panel":
         return Panel(
@@ -37,25 +47,39 @@ class Panel:
             [self.header[i] for i in chosen],
             [[line[i] for i in chosen] for line in self.body],
             sum(i < self.labels for i in chosen),
+            [self.groups[i] for i in chosen if self.groups],
+            self.breaks,
         )
+
+    @property
+    def spans(self) -> list[list[int]]:
+        """The columns of figures, by group."""
+        figures = range(self.labels, len(self.header))
+        group = self.groups.__getitem__ if self.groups else None
+        return [list(columns) for _, columns in groupby(figures, group)]
 
     @property
     def group_starts(self) -> set[int]:
         """The lines at which another dataset begins, unless each has one line."""
         first = [line[0].text for line in self.body]
         starts = {i for i in range(1, len(first)) if first[i] != first[i - 1]}
-        return starts if len(starts) + 1 < len(first) else set()
+        return starts if len(starts) + 1 < len(first) else self.breaks
 
 
 @dataclass(frozen=True)
 class Table:
+    """`footnotes` counts the first notes, which a paper must print. `legend` explains the bold."""
+
     caption: str
     panels: list[Panel]
     notes: list[str]
+    footnotes: int = 0
+    label: str = ""
+    legend: bool = True
 
     @property
-    def has_best(self) -> bool:
-        return any(cell.best for panel in self.panels for line in panel.body for cell in line)
+    def cells(self) -> Iterator[Cell]:
+        return (cell for panel in self.panels for line in panel.body for cell in line)
 
 
 def lay_out(comparison: Comparison) -> Table:
@@ -75,66 +99,69 @@ _LABELS = ["Dataset", "Model", "Settings", "Device"]
 
 
 def _labels(row: Row) -> list[Cell]:
-    texts = names.dataset_name(row.dataset), names.model_name(row.model), row.label, row.device
+    texts = row.dataset_name, row.model_name, row.label, row.device
     return [Cell(text) for text in texts]
 
 
-def _score(comparison: Comparison, row: Row | None, metric: str, seeds: int) -> Cell:
+def score_cell(comparison: Comparison, row: Row | None, metric: str, seeds: int) -> Cell:
     summary = comparison.summaries[metric].get(row) if row else None
     if row is None or summary is None:
         return Cell(DASH)
-    digits = 2 if metric == names.SECONDS else 1
-    text = " ± ".join(f"{x:.{digits}f}" for x in (summary.mean, summary.sd) if x is not None)
+    form = f"{',' * (metric == 'parameters')}.{summary.decimals}f"
+    # Seeds have the same parameters, and share their pack's memory.
+    varies = comparison.measure(metric).is_score or metric == names.SECONDS
+    figures = summary.mean, summary.sd if varies and comparison.deviations else None
+    text = " ± ".join(f"{x:z{form}}" for x in figures if x is not None).replace("-", "−")
     contrast = comparison.contrasts.get(metric, {}).get(row)
     tail = contrast.mark if contrast else ""
     if summary.seeds != seeds:
         tail += f" (n={summary.seeds})"
-    return Cell(text, summary.best, tail)
+    return Cell(text, summary.best, tail, summary.second and comparison.layout == "paper")
 
 
 def score_panels(comparison: Comparison) -> list[Panel]:
     if comparison.layout == "wide":
         return [_wide_panel(comparison, metric) for metric in comparison.metrics]
     body = []
-    for dataset, rows in grouped(comparison.rows, lambda row: row.dataset).items():
+    for rows in grouped(comparison.rows, lambda row: row.dataset).values():
         for row in rows:
             seeds = len(row.records)
-            scores = [_score(comparison, row, metric, seeds) for metric in comparison.metrics]
+            scores = [score_cell(comparison, row, metric, seeds) for metric in comparison.metrics]
             body.append([*_labels(row), Cell(str(seeds)), *scores])
-        for model in comparison.models:
-            if all(row.model != model for row in rows):
-                texts = [names.dataset_name(dataset), names.model_name(model), "", "", "0"]
+        for column, name in comparison.columns.items():
+            if all(column not in (row.column, row.model) for row in rows):
+                texts = [rows[0].dataset_name, name, "", "", "0"]
                 body.append([Cell(text) for text in texts + [DASH] * len(comparison.metrics)])
-    header = [*_LABELS, "Seeds", *map(names.metric_name, comparison.metrics)]
+    header = [*_LABELS, "Seeds", *(comparison.measure(m).heading for m in comparison.metrics)]
     return [_panel("", header, body, len(_LABELS))]
 
 
 def wide_lines(comparison: Comparison) -> list[dict[str, Row]]:
-    """The lines of the wide layout, each with its rows by model."""
+    """The lines of the wide layout, each with its rows by `Row.column`."""
     rows = sorted(
         comparison.rows,
-        key=lambda r: (names.dataset_order(r.dataset), settings_order(r.differences), r.device),
+        key=lambda r: (r.view.dataset_order(r.dataset), settings_order(r.differences), r.device),
     )
     lines = grouped(rows, lambda row: (row.block, row.label)).values()
-    return [{row.model: row for row in line} for line in lines]
+    return [{row.column: row for row in line} for line in lines]
 
 
 def _wide_panel(comparison: Comparison, metric: str) -> Panel:
-    seeds, models = usual_seeds(comparison), comparison.models
+    seeds, models = usual_seeds(comparison), comparison.columns
     body = []
     for line in wide_lines(comparison):
         dataset, _, *others = _labels(next(iter(line.values())))
-        scores = [_score(comparison, line.get(model), metric, seeds) for model in models]
+        scores = [score_cell(comparison, line.get(model), metric, seeds) for model in models]
         body.append([dataset, *others, *scores])
-    header = ["Dataset", "Settings", "Device", *map(names.model_name, models)]
-    return _panel(names.metric_name(metric), header, body, 3)
+    header = ["Dataset", "Settings", "Device", *models.values()]
+    return _panel(comparison.measure(metric).heading, header, body, 3)
 
 
-def signed(points: float) -> str:
-    return f"{points:+z.2f}".replace("-", "−")
+def signed(points: float, decimals: int = 2) -> str:
+    return f"{points:+z.{decimals}f}".replace("-", "−")
 
 
-def _contrast_cells(contrast: Contrast) -> list[Cell]:
+def _contrast_cells(contrast: Contrast, decimals: int) -> list[Cell]:
     test, p = contrast.test, contrast.p_holm
     # Rounding must not carry a significant p up to the level itself.
     p_text = DASH if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
@@ -142,39 +169,52 @@ def _contrast_cells(contrast: Contrast) -> list[Cell]:
         p_text = "<0.050"
     return [
         Cell(str(test.pairs)),
-        Cell(DASH if test.difference is None else signed(test.difference), tail=contrast.mark),
-        Cell(" to ".join(map(signed, test.interval)) if test.interval else DASH),
+        Cell(
+            DASH if test.difference is None else signed(test.difference, decimals),
+            tail=contrast.mark,
+        ),
+        Cell(
+            " to ".join(signed(end, decimals) for end in test.interval) if test.interval else DASH
+        ),
         Cell(test.obstacle or p_text),
     ]
 
 
 def contrast_panels(comparison: Comparison) -> Iterator[Panel]:
-    baseline = names.model_name(comparison.baseline or "")
     header = [*_LABELS, "Pairs", "Δ", "95% interval", "p (Holm)"]
     for metric, contrasts in comparison.contrasts.items():
-        body = [[*_labels(row), *_contrast_cells(c)] for row, c in contrasts.items()]
-        title = f"{names.metric_name(metric)}: difference from {baseline}, in points"
+        measure, summaries = comparison.measure(metric), comparison.summaries[metric]
+        body = [
+            [*_labels(row), *_contrast_cells(contrast, summaries[row].decimals + 1)]
+            for row, contrast in contrasts.items()
+        ]
+        title = f"{measure.title}: difference from {comparison.baseline_name}"
+        title += ", in points" * (measure.unit == PER_CENT)
+        title += " (negative is better)" * measure.lower_is_better
         yield _panel(title, header, body, len(_LABELS))
+
+
+def rank_cell(ranking: Ranking, method: str, with_second: bool = True) -> Cell:
+    if (rank := ranking.mean_ranks.get(method)) is None:
+        return Cell(DASH)
+    place = sorted({round(other, 2) for other in ranking.mean_ranks.values()}).index(round(rank, 2))
+    return Cell(f"{rank:.2f}", place == 0, second=with_second and place == 1)
 
 
 def rank_panel(comparison: Comparison) -> Panel:
     rankings = {m: ranking for m, ranking in comparison.rankings.items() if ranking.mean_ranks}
-    body = []
-    for method in method_names(comparison.rows) if rankings else ():
-        cells = [Cell(method)]
-        for ranking in rankings.values():
-            rank = ranking.mean_ranks.get(method)
-            best = rank == min(ranking.mean_ranks.values())
-            cells.append(Cell(DASH) if rank is None else Cell(f"{rank:.2f}", best))
-        body.append(cells)
+    body = [
+        [Cell(method), *(rank_cell(ranking, method, False) for ranking in rankings.values())]
+        for method in (method_names(comparison.rows) if rankings else ())
+    ]
     counts = {len(ranking.datasets) for ranking in rankings.values()}
     across = f"{min(counts)} datasets" if len(counts) == 1 else "datasets"
     title = f"Mean rank across {across} (1 is best)"
-    return Panel(title, ["Model", *map(names.metric_name, rankings)], body, 1)
+    return Panel(title, ["Model", *(comparison.measure(m).title for m in rankings)], body, 1)
 
 
 def _device_panel(comparison: Comparison) -> Panel:
-    metrics = [metric for metric in comparison.metrics if metric != names.SECONDS]
+    metrics = [metric for metric in comparison.metrics if comparison.measure(metric).is_score]
     body = []
     for first, *others in grouped(comparison.rows, lambda row: row.experiment.key).values():
         for row in others:
@@ -188,6 +228,6 @@ def _device_panel(comparison: Comparison) -> Panel:
                     Cell(f"{theirs / ours:.2f}×" if ours else DASH),
                 ]
             )
-    header = [*_LABELS, "Pairs", *map(names.metric_name, metrics), "Speed-up"]
+    header = [*_LABELS, "Pairs", *(comparison.measure(m).title for m in metrics), "Speed-up"]
     title = "Between devices: the largest gap on one seed, in points, and the speed-up"
     return _panel(title, header, body, len(_LABELS))

@@ -9,8 +9,9 @@ from typing import Any
 from bench.report import names
 from bench.report.escape import csv_text
 from bench.report.statistics.comparison import Comparison
-from bench.report.statistics.rows import Row, make_rows
+from bench.report.statistics.rows import Row, grouped, make_rows, method_names
 from bench.report.tables.panels import wide_lines
+from bench.report.tables.paper import paper_columns
 from bench.store.records import Record
 
 SCORE_COLUMNS = [
@@ -70,12 +71,16 @@ def scores_csv(records: Iterable[Record]) -> Iterator[str]:
 
 def comparison_csv(comparison: Comparison) -> str:
     """The comparison with a column for each figure, in per cent."""
+    if comparison.layout == "paper":
+        return _paper_csv(comparison)
     device = ["device"] if comparison.by_device else []
+    summary = _summary_fields(comparison)
+    titles = ["dataset_name", "model_name"] if comparison.view.titles else []
     rules = ["split_rule", "decision_rule", "note"]
     if comparison.layout == "wide":
-        fields = SUMMARY_FIELDS + (CONTRAST_FIELDS if comparison.baseline else [])
-        figures = [f"{model}_{field}" for model in comparison.models for field in fields]
-        columns = ["metric", "dataset", "variant", *device, *figures, *rules]
+        fields = summary + (CONTRAST_FIELDS if comparison.baseline else [])
+        figures = [f"{model}_{field}" for model in comparison.columns for field in fields]
+        columns = ["metric", "dataset", "variant", *device, *figures, *rules, *titles[:1]]
         lines = []
         for metric in comparison.metrics:
             for rows in wide_lines(comparison):
@@ -89,19 +94,55 @@ def comparison_csv(comparison: Comparison) -> str:
         figures = [
             f"{metric}_{field}"
             for metric in comparison.metrics
-            for field in SUMMARY_FIELDS + CONTRAST_FIELDS * (metric in comparison.contrasts)
+            for field in summary + CONTRAST_FIELDS * (metric in comparison.contrasts)
         ]
         columns = ["dataset", "model", "variant", *device, "seeds", *figures, "experiment", *rules]
+        columns += titles + ["published"] * bool(comparison.published)
         lines = [_description(comparison, row, comparison.metrics) for row in comparison.rows]
         for line, row in zip(lines, comparison.rows, strict=True):
             for metric in comparison.metrics:
                 line |= _figures(comparison, row, metric, prefix=metric)
+    return _sheet(columns, lines)
+
+
+def _summary_fields(comparison: Comparison) -> list[str]:
+    return [field for field in SUMMARY_FIELDS if comparison.deviations or field != "sd"]
+
+
+def _sheet(columns: list[str], lines: list[dict[str, Any]]) -> str:
     return _line(columns) + "".join(_line(map(line.get, columns)) for line in lines)
 
 
-def _description(comparison: Comparison, row: Row, metrics: list[str]) -> dict[str, Any]:
-    notes = [f"{metric} uses test labels" for metric in metrics if names.uses_true_labels(metric)]
-    if unequal := comparison.unequal.get(row.block):
+def _paper_csv(comparison: Comparison) -> str:
+    """A line for each method. The figures' columns begin with the dataset and the metric."""
+    by_method = grouped(comparison.rows, lambda row: row.method_name)
+    lines = {}
+    for method in method_names(comparison.rows):
+        row = by_method[method][0]
+        lines[method] = _description(comparison, row, comparison.metrics, about_block=False)
+        lines[method] |= {"method": method, "variant": names.settings_text(row.variant)}
+        for metric, ranking in comparison.rankings.items():
+            lines[method][f"{metric}_mean_rank"] = _rounded(ranking.mean_ranks.get(method))
+    columns = ["method", "model", "variant", *["published"] * bool(comparison.published)]
+    for metric, rows in paper_columns(comparison):
+        row = next(iter(rows.values()))
+        block = filter(None, [row.dataset, names.settings_text(row.protocol), row.device])
+        prefix = f"{' '.join(block)}_{metric}"
+        tests = CONTRAST_FIELDS[:-1] * (metric in comparison.contrasts)
+        columns += [f"{prefix}_{f}" for f in (*_summary_fields(comparison), "second", *tests)]
+        for method, row in rows.items():
+            lines[method] |= _figures(comparison, row, metric, prefix)
+    columns += [*(f"{metric}_mean_rank" for metric in comparison.rankings), "note"]
+    return _sheet(columns, list(lines.values()))
+
+
+def _description(
+    comparison: Comparison, row: Row, metrics: list[str], about_block: bool = True
+) -> dict[str, Any]:
+    split = names.SPLITS[comparison.view.split]
+    notes = [f"{split} scores"] * (split != "test")
+    notes += [f"{m} uses {split} labels" for m in metrics if names.uses_true_labels(m)]
+    if about_block and (unequal := comparison.unequal.get(row.block)):
         notes.append(f"models differ in {', '.join(unequal)}")
     return {
         "dataset": row.dataset,
@@ -113,6 +154,9 @@ def _description(comparison: Comparison, row: Row, metrics: list[str]) -> dict[s
         "split_rule": names.split_text(row.experiment),
         "decision_rule": names.decision_text(row.experiment),
         "note": "; ".join(notes),
+        "dataset_name": row.dataset_name,
+        "model_name": row.model_name,
+        "published": comparison.published if row.published else "",
     }
 
 
@@ -120,11 +164,13 @@ def _figures(comparison: Comparison, row: Row, metric: str, prefix: str) -> dict
     summary = comparison.summaries[metric].get(row)
     if summary is None:
         return {f"{prefix}_seeds": 0}
+    fine = f"z.{max(4, summary.decimals + 2)}f"
     figures: dict[str, Any] = {
-        "mean": _rounded(summary.mean),
-        "sd": _rounded(summary.sd),
+        "mean": _rounded(summary.mean, fine),
+        "sd": _rounded(summary.sd, fine),
         "seeds": summary.seeds,
         "best": str(summary.best).lower(),
+        "second": str(summary.second).lower(),
     }
     if ranking := comparison.rankings.get(metric):
         figures["mean_rank"] = _rounded(ranking.mean_ranks.get(row.method_name))
@@ -133,9 +179,9 @@ def _figures(comparison: Comparison, row: Row, metric: str, prefix: str) -> dict
         low, high = contrast.test.interval or (None, None)
         figures |= {
             "pairs": contrast.test.pairs,
-            "diff": _rounded(contrast.test.difference),
-            "ci_low": _rounded(low),
-            "ci_high": _rounded(high),
+            "diff": _rounded(contrast.test.difference, fine),
+            "ci_low": _rounded(low, fine),
+            "ci_high": _rounded(high, fine),
             "p": _rounded(contrast.test.p, ".6g"),
             "p_holm": _rounded(contrast.p_holm, ".6g"),
             "verdict": contrast.verdict,

@@ -33,7 +33,7 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 
 def _tail(cell: Cell, star: bool) -> str:
-    return ("*" if cell.best and star else "") + cell.tail
+    return ("*" if cell.best else "_" * cell.second) * star + cell.tail
 
 
 def _fitted(panel: Panel, width: int, star: bool = False) -> Iterator[tuple[Panel, list[int]]]:
@@ -58,23 +58,30 @@ def _fitted(panel: Panel, width: int, star: bool = False) -> Iterator[tuple[Pane
     while total(labels + figures[:3]) > width and max(widths[: panel.labels]) > NARROWEST_LABEL:
         widths[max(labels, key=widths.__getitem__)] -= 1
     parts: list[list[int]] = [[]]
-    for column in figures:
-        widths[column] = min(widths[column], max(width // 2, 40))  # a very long model name
-        if parts[-1] and total([*labels, *parts[-1], column]) > width:
-            parts.append([])
-        parts[-1].append(column)
+    for span in panel.spans:
+        if panel.groups:
+            words = panel.groups[span[0]].split()
+            widths[span[0]] += max(0, max(map(_width, words), default=0) - total(span))
+        for column in span:
+            widths[column] = min(widths[column], max(width // 2, 40))  # a very long model name
+        for piece in [span] if total(labels + span) <= width else [[column] for column in span]:
+            if parts[-1] and total(labels + parts[-1] + piece) > width:
+                parts.append([])
+            parts[-1] += piece
     for part in parts:
         yield panel.columns(labels + part), [widths[i] for i in labels + part]
 
 
-def _caption(table: Table, best: str) -> str:
-    return f"{table.caption} {best}" if table.has_best else table.caption
+def _caption(table: Table, best: str = "Bold", second: str = "underlining") -> str:
+    if not (table.legend and any(cell.best for cell in table.cells)):
+        return table.caption
+    runner_up = f", and {second} the second" * any(cell.second for cell in table.cells)
+    return f"{table.caption} {best} marks the best mean{runner_up}."
 
 
 def as_text(table: Table, width: int = 100, bold: bool = False) -> str:
-    """For a terminal. Without `bold`, a star marks the best."""
-    best = f"{'Bold' if bold else '*'} marks the best mean."
-    blocks = [_wrapped(_caption(table, best), width)]
+    """For a terminal. Without `bold`, a star marks the best and _ the second."""
+    blocks = [_wrapped(_caption(table) if bold else _caption(table, "*", "_"), width)]
     for panel in table.panels:
         for part, widths in _fitted(panel, width, star=not bold):
             title = _wrapped(part.title, width) if part.title else []
@@ -98,7 +105,8 @@ def _text_grid(panel: Panel, widths: list[int], bold: bool) -> Iterator[str]:
             lines = _wrapped(cell.text, widths[column])
             return [line + " " * (widths[column] - _width(line)) for line in lines]
         room, tail = widths[column] - tail_width, _tail(cell, not bold).ljust(tail_width)
-        style = "\x1b[1m{}\x1b[0m" if cell.best and bold else "{}"
+        style = f"\x1b[{1 if cell.best else 4}m{{}}\x1b[0m"
+        style = style if bold and (cell.best or cell.second) else "{}"
         lines = _wrapped(cell.text, room)
         return [" " * (room - _width(line)) + style.format(line) + tail for line in lines]
 
@@ -108,6 +116,12 @@ def _text_grid(panel: Panel, widths: list[int], bold: bool) -> Iterator[str]:
             filled = (piece or " " * width for piece, width in zip(pieces, widths, strict=True))
             yield (" " * GAP).join(filled).rstrip()
 
+    if panel.groups:
+        rooms = [sum(widths[i] + GAP for i in span) - GAP for span in panel.spans]
+        titles = [_wrapped(panel.groups[s[0]], r) for s, r in zip(panel.spans, rooms, strict=True)]
+        for line in (*zip_longest(*titles, fillvalue=""), ["-" * room for room in rooms]):
+            centred = (t.center(r - _width(t) + len(t)) for t, r in zip(line, rooms, strict=True))
+            yield (" " * GAP).join([*(" " * w for w in widths[: panel.labels]), *centred]).rstrip()
     spare = [widths[i] - _width(title) for i, title in enumerate(panel.header)]
     header_tails = [max(0, min(pair)) for pair in zip(tails, spare, strict=True)]
     yield from set_line([Cell(title) for title in panel.header], header_tails)
@@ -120,7 +134,7 @@ def _text_grid(panel: Panel, widths: list[int], bold: bool) -> Iterator[str]:
 
 
 def as_markdown(table: Table) -> str:
-    blocks = [markdown_text(_caption(table, "Bold marks the best mean."))]
+    blocks = [markdown_text(_caption(table))]
     for panel in table.panels:
         if panel.title:
             blocks.append(f"**{markdown_text(panel.title)}**")
@@ -131,8 +145,9 @@ def as_markdown(table: Table) -> str:
 
 
 def markdown_grid(panel: Panel) -> str:
+    headings = zip_longest(panel.groups, panel.header)  # Markdown has no cells that span columns
     lines = [
-        [markdown_text(title) for title in panel.header],
+        ["<br>".join(markdown_text(text) for text in pair if text) for pair in headings],
         [":--" if i < panel.labels else "--:" for i in range(len(panel.header))],
         *([_markdown_cell(cell) for cell in line] for line in panel.body),
     ]
@@ -141,14 +156,26 @@ def markdown_grid(panel: Panel) -> str:
 
 def _markdown_cell(cell: Cell) -> str:
     text = markdown_text(cell.text)
-    return f"{f'**{text}**' if cell.best else text} {cell.tail.strip()}".strip()
+    text = f"**{text}**" if cell.best else f"<ins>{text}</ins>" if cell.second else text
+    return f"{text} {cell.tail.strip()}".strip()
+
+
+def latex_caption(table: Table) -> list[str]:
+    label = [rf"\label{{{table.label}}}"] if table.label else []
+    return [rf"\caption{{{latex_text(_caption(table))}}}", *label, r"\smallskip"]
+
+
+def latex_document(floats: str, two_columns: bool) -> str:
+    """What pdflatex compiles as it is."""
+    opening = rf"\documentclass{'[twocolumn]' * two_columns}{{article}}"
+    lines = [opening, r"\usepackage{booktabs,graphicx}", r"\begin{document}", floats]
+    return "\n".join(lines) + "\\end{document}\n"
 
 
 def as_latex(table: Table) -> str:
     """Floats for `\\input`, needing booktabs alone. A long table continues in further floats."""
-    caption = _caption(table, "Bold marks the best mean.")
-    pages: list[list[str]] = [[rf"\caption{{{latex_text(caption)}}}", r"\smallskip"]]
-    room = LATEX_LINES - 2 - len(caption) // 55
+    pages = [latex_caption(table)]
+    room = LATEX_LINES - 2 - len(_caption(table)) // 55
 
     def place(lines: list[str], height: int) -> None:
         nonlocal room
