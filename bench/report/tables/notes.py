@@ -95,7 +95,7 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
             "It is no fair estimate of performance."
         )
     if split == "val":
-        yield "These scores are too good where validation nodes chose epochs, thresholds or settings."
+        yield "Scores are too good where validation nodes chose epochs, thresholds or settings."
     noise = grouped((r for r in rows if _steady_noise(r)), _steady_noise)
     for shares, noisy in noise.items():
         yield f"Noise was added to {_datasets(noisy)}: {shares}."
@@ -234,6 +234,8 @@ def _unequal_note(comparison: Comparison) -> str:
 
 def statistics_notes(comparison: Comparison) -> Iterator[str]:
     if comparison.baseline is None:
+        if len({row.dataset for row in comparison.rows}) > 1:
+            yield from _ranking_notes(comparison)
         return
     baseline = comparison.baseline_name
     if not any(comparison.contrasts.values()):

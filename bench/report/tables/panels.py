@@ -68,12 +68,12 @@ class Panel:
 
 @dataclass(frozen=True)
 class Table:
-    """`footnotes` counts the first notes, which a paper must print. `legend` explains the bold."""
+    """`footnotes` stand for the `notes` in a paper. `legend` explains the bold."""
 
     caption: str
     panels: list[Panel]
     notes: list[str]
-    footnotes: int = 0
+    footnotes: list[str] = field(default_factory=list)
     label: str = ""
     legend: bool = True
 

@@ -42,15 +42,8 @@ def paper_table(comparison: Comparison) -> Table:
         ["", *groups, *["Mean rank"] * len(rankings)],
         changes if len(changes) == 1 else set(),
     )
-    footnotes = list(notes.footnotes(comparison))
-    rest = [note for note in notes.notes(comparison) if note not in footnotes]
-    rules = [notes.rules(comparison)] if comparison.contents.records else []
-    return Table(
-        _caption(comparison), [panel] if body else [], [*footnotes, *rules, *rest], len(footnotes)
-    )
-
-
-def _caption(comparison: Comparison) -> str:
     if not comparison.contents.records:
-        return notes.caption(comparison)
-    return " ".join([notes.figures_shown(comparison), *notes.direction_notes(comparison)])
+        return Table(notes.caption(comparison), [panel] if body else [], notes.notes(comparison))
+    caption = " ".join([notes.figures_shown(comparison), *notes.direction_notes(comparison)])
+    remarks = [notes.rules(comparison), *notes.notes(comparison)]
+    return Table(caption, [panel], remarks, list(notes.footnotes(comparison)))

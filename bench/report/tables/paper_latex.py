@@ -142,13 +142,12 @@ def as_paper_latex(table: Table) -> str:
     grids = [grid for panel in table.panels for grid in _grids(panel)]
     is_wide = len(grids) > 1 or any(grid.width > COLUMN for grid in grids)
     kind, characters = ("table*", 110) if is_wide else ("table", 50)
-    footnotes, comments = table.notes[: table.footnotes], table.notes[table.footnotes :]
     first = LINES - 2 - len(table.caption) // characters
 
     pieces = [piece for grid in grids for piece in grid.tabulars(first)]
     pieces += [
         ([rf"{{\scriptsize\raggedright {latex_text(note)}\par}}"], 1 + len(note) // characters)
-        for note in footnotes
+        for note in table.footnotes
     ]
     pages, room = [latex_caption(table)], first
     for piece, height in pieces:
@@ -159,7 +158,7 @@ def as_paper_latex(table: Table) -> str:
         room -= height
 
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    lines += [f"% {latex_text(note)}" for note in comments]
+    lines += [f"% {latex_text(note)}" for note in table.notes if note not in table.footnotes]
     for number, page in enumerate(pages, 1):
         lines += [rf"\begin{{{kind}}}[tp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines += [*page, rf"\end{{{kind}}}"]

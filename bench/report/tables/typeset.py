@@ -60,8 +60,8 @@ def _fitted(panel: Panel, width: int, star: bool = False) -> Iterator[tuple[Pane
     parts: list[list[int]] = [[]]
     for span in panel.spans:
         if panel.groups:
-            words = panel.groups[span[0]].split()
-            widths[span[0]] += max(0, max(map(_width, words), default=0) - total(span))
+            title = _wrapped(panel.groups[span[0]], max(total(span), NARROWEST_LABEL + 6))
+            widths[span[0]] += max(0, max(map(_width, title)) - total(span))
         for column in span:
             widths[column] = min(widths[column], max(width // 2, 40))  # a very long model name
         for piece in [span] if total(labels + span) <= width else [[column] for column in span]:
