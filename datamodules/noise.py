@@ -32,6 +32,10 @@ def _random(seed: int, kind: int) -> np.random.Generator:
     return np.random.default_rng([seed, _STREAM, kind])
 
 
+def _kept(count: int, lost: float, random: np.random.Generator) -> np.ndarray:
+    return np.sort(random.permutation(count)[round(lost * count) :])
+
+
 def noisy_training(graph: Graph, nodes: np.ndarray, noise: NoiseSettings, seed: int) -> Training:
     """What is left of the training `nodes`. Both shares count their true positives."""
     y = graph.labels[nodes]
@@ -41,17 +45,16 @@ def noisy_training(graph: Graph, nodes: np.ndarray, noise: NoiseSettings, seed: 
     if wrong := round(noise.wrong_labels * len(rows)):
         moved, destinations = _moves(y, rows, _random(seed, _WRONG))
         labels[moved[:wrong]] = destinations[:wrong]
-    kept = _random(seed, _HIDDEN).permutation(len(rows))[round(noise.hidden_labels * len(rows)) :]
-    y = indicator(rows[kept], labels[kept], y.shape)
     if graph.task == "multilabel":
-        return Training(nodes, y)
+        kept = _kept(len(rows), noise.hidden_labels, _random(seed, _HIDDEN))
+        return Training(nodes, indicator(rows[kept], labels[kept], y.shape))
+    kept = _kept(len(nodes), noise.hidden_labels, _random(seed, _HIDDEN))
     if not len(kept):
         raise BenchError(
             f"noise.hidden_labels={noise.hidden_labels:g} leaves none of the {len(nodes):,} "
             f"training nodes of {graph.name}. Lower it."
         )
-    left = np.setdiff1d(np.arange(len(nodes)), np.delete(rows, kept))
-    return Training(nodes[left], y[left])
+    return Training(nodes[kept], indicator(rows, labels, y.shape)[kept])
 
 
 def _moves(
@@ -86,7 +89,7 @@ def noisy_graph(graph: Graph, direction: Direction, noise: NoiseSettings, seed: 
     if not noise.on_edges:
         return graph
     edges, directed = _edges(graph, direction)
-    kept = _random(seed, _DROPPED).permutation(edges.nnz)[round(noise.dropped_edges * edges.nnz) :]
+    kept = _kept(edges.nnz, noise.dropped_edges, _random(seed, _DROPPED))
     parts = [(edges.row[kept], edges.col[kept], edges.data[kept])]
     if added := round(noise.added_edges * edges.nnz):
         ends = _new_edges(graph, edges, directed, added, seed)
