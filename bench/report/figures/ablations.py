@@ -103,6 +103,7 @@ def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterat
     grid = Grid(width, panel_height=1.85)
     # Only settings have a dot: a fingerprint or a revision is no axis.
     for key in dict.fromkeys(key for row in summaries for key in row.differences if "." in key):
+        noise = key.startswith("noise.")
         file_name = f"ablation-{safe_name(key.replace('.', '-'))}-{safe_name(metric)}"
         for name, sweeps in numbered(
             file_name, grid.parts(list(find_sweeps(list(summaries), key)))
@@ -113,13 +114,14 @@ def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterat
             for model in looks.keys() - {row.model_name for row in curved}:
                 looks[model]["marker"] = "none"
             companions = [companion for sweep in sweeps for companion in sweep.companions]
-            x_label = f"{key} (with {names.listed(companions)})" if companions else key
+            x_label = key.replace("noise.", "Share of ").replace("_", " ") if noise else key
+            x_label += f" (with {names.listed(companions)})" if companions else ""
             titles = [sweep.title for sweep in sweeps]
             figure, panels = grid.draw(titles, x_label, score_label(comparison, metric), looks)
             for axes, sweep in zip(panels, sweeps, strict=True):
                 _draw(axes, sweep, key, summaries, looks)
             title = comparison.measure(metric).title
-            caption = f"{title} against {x_label}, mean ± sd over seeds."
+            caption = f"{title} against {x_label[0].lower()}{x_label[1:]}, mean ± sd over seeds."
             if any(sweep.levels for sweep in sweeps):
                 caption += " A level line without markers is a model that ran at one setting."
             yield Plot(name, caption, figure)

@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import matplotlib.style
@@ -21,6 +21,7 @@ from bench.report.escape import one_line
 from bench.report.figures.looks import Look
 from bench.report.figures.looks import style as style
 from bench.report.statistics.comparison import Comparison
+from bench.report.statistics.measures import PER_CENT
 
 Item = TypeVar("Item")
 
@@ -98,14 +99,17 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def score_label(comparison: Comparison, metric: str) -> str:
+def score_label(comparison: Comparison, metric: str, difference: bool = False) -> str:
+    """The label of an axis of scores, or of their differences from the baseline's."""
     measure = comparison.measure(metric)
+    title = measure.title + f" minus {comparison.baseline_name}'s" * difference
+    unit = "points" if difference and measure.unit == PER_CENT else measure.unit
     remarks = [
-        measure.unit if metric != names.SECONDS else "",
+        unit if metric != names.SECONDS else "",
         "lower is better" if measure.is_score and measure.lower_is_better else "",
         "uses test labels" if names.uses_true_labels(metric) else "",
     ]
-    return f"{measure.title} ({', '.join(filter(None, remarks))})".removesuffix(" ()")
+    return f"{title} ({', '.join(filter(None, remarks))})".removesuffix(" ()")
 
 
 def fit(text: str, characters: int, lines: int = 3) -> str:
@@ -121,6 +125,15 @@ def numbered(name: str, parts: Iterable[Item]) -> Iterator[tuple[str, Item]]:
         yield name if number == 1 else f"{name}-part{number}", part
 
 
+def _set_legend(entries: Iterable[str], width: float) -> tuple[list[str], int, float]:
+    """The entries' labels, how many fit side by side, and their height."""
+    labels = [fit(entry, 40, lines=2) for entry in entries]
+    longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
+    across = max(1, int(width / (longest * CHARACTER + 0.55)))
+    lines = max((label.count("\n") + 1 for label in labels), default=0)
+    return labels, across, 0.17 * lines * math.ceil(len(labels) / across)
+
+
 @dataclass(frozen=True)
 class Grid:
     """Panels of one size on pages of one width.
@@ -133,6 +146,10 @@ class Grid:
     margin: float = 0.5
     headroom: float = 1.4
     panel_width: float = 1.6
+
+    def under(self, legend: Iterable[str]) -> "Grid":
+        """With headroom for a legend that may be long."""
+        return replace(self, headroom=0.6 + _set_legend(legend, self.width)[2])
 
     def columns(self, panels: int) -> int:
         most = max(1, int((self.width - self.margin) / self.panel_width))
@@ -160,11 +177,8 @@ class Grid:
         titles = [fit(title, characters, lines=4) for title in titles]
         height = down * (self.panel_height + 0.13 * max(t.count("\n") for t in titles)) + 0.25
 
-        labels = [fit(label, 40, lines=2) for label in legend or ()]
-        longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
-        entries_across = max(1, int(width / (longest * CHARACTER + 0.55)))
-        lines = max((label.count("\n") + 1 for label in labels), default=0)
-        height += 0.17 * lines * math.ceil(len(labels) / entries_across)
+        labels, entries_across, legend_height = _set_legend(legend or (), width)
+        height += legend_height
 
         figure = PrintFigure(figsize=(width, height), layout="constrained")
         cells = figure.add_gridspec(down, across)

@@ -27,7 +27,10 @@ class Kind:
     by_metric: bool = True
 
 
-_SLICES = "records with scores by degree and frequency, which `python -m bench rescore` adds"
+_SLICES = (
+    "test scores by slice (micro_f1 or macro_f1, and by frequency also macro_ap), which "
+    "`python -m bench rescore` adds to a run's older records"
+)
 _DETAILS = "the .details files of a run, which an archive lacks"
 _BY_DEGREE, _BY_FREQUENCY = "By node degree", "By label frequency"
 # By how the figures' names begin, in the order of the page.

@@ -21,13 +21,13 @@ def confusion_matrices(details: DetailsByRow, width: float) -> Iterator[Plot]:
         best = [max(rows, key=validation_score) for rows in by_model]
         classes = max((found[row][0] for row in best), key=len)
         margin = 0.3 + CHARACTER * max(map(len, _named(classes)))
-        side = min(2.0, 0.5 + 0.2 * len(classes))
-        grid = Grid(width, side + 0.3, margin, headroom=0.3, panel_width=max(side - 0.2, 1.2))
+        side = min(2.0, 0.4 + 0.17 * len(classes))
+        grid = Grid(width, side + 0.3, margin, headroom=0.3, panel_width=max(side, 1.2))
         for name, rows in numbered(f"confusion-{safe_name(dataset)}", grid.parts(best)):
             titles = [
                 f"{row.model_name} ({row.label})" if row.label else row.model_name for row in rows
             ]
-            figure, panels = grid.draw(titles, "Predicted class", "True class")
+            figure, panels = grid.draw(titles, "Predicted class (%)", "True class")
             for axes, row in zip(panels, rows, strict=True):
                 _draw(axes, *found[row])
             caption = (

@@ -32,7 +32,7 @@ def label_f1(details: DetailsByRow, width: float) -> Iterator[Plot]:
         f1 = 100 * np.mean([seed.label_f1 for seed in seeds.values()], axis=0)
         if counts.any():
             points[row] = counts[counts > 0], f1[counts > 0]
-    grid = Grid(width)
+    grid = Grid(width).under(looks_of(points))
     # Under a split by class, all labels are equally frequent, and there is no trend to show.
     varied = [row for row, (counts, _) in points.items() if np.ptp(counts) > 0] or list(points)
     pages = grid.parts(list(grouped(varied, lambda row: row.block).values()))

@@ -19,12 +19,12 @@ COLOURS = [
     *("#8C510A", "#AA4499", "#888888", "#332288", "#882255", "#44AA99", "#EE8866", "#225522"),
     "#9988DD",
 ]
-MARKERS = [*"os^Dv<>PXp*hd1234"]
+MARKERS = [*"os^Dv<>PXp*hdx+", (4, 1, 0), (6, 2, 0)]
 DASHES = ["-", "--", ":", "-."]
-# Other models have hollow markers, and colours that no listed model has.
+# Other models have hollow markers, and colours far from those of the three main models.
 _OTHER_COLOURS = [
-    *("#E6002E", "#7A1FD1", "#E0189A", "#1F3BFF", "#4CA800", "#A31515", "#00707A", "#B38600"),
-    *("#FF5500", "#44506B", "#00A5C8"),
+    *("#E6002E", "#7A1FD1", "#E0189A", "#1A1AC8", "#9E1010", "#44506B", "#C400E0", "#5C4300"),
+    "#FF5C5C",
 ]
 _HOLLOW_MARKERS = "os^Dv<>PXph"
 

@@ -13,8 +13,8 @@ from bench.report.statistics.nemenyi import critical_difference, friedman_p, tie
 from bench.report.statistics.significance import ALPHA
 from bench.store.files import safe_name
 
-ENOUGH_DATASETS = 10
-MOST_MODELS = 30
+FEWEST_DATASETS, ENOUGH_DATASETS = 5, 10
+MOST_MODELS = 25
 BAR = 0.45  # the room for a bar, in lines
 
 
@@ -35,19 +35,16 @@ def rank_diagram(comparison: Comparison, metric: str, width: float) -> Iterator[
         "(CD). That does not make them equal."
     )
     verdict = f"Nemenyi's test, p < {ALPHA}: CD = {gap:.2f}"
-    if gap >= models - 1:
-        needed = math.floor(datasets * (gap / (models - 1)) ** 2) + 1
-        verdict = f"Too few datasets to tell any two apart (CD = {gap:.2f})"
-        caption += (
-            f" {datasets} datasets are too few to mean anything: even a model that always wins "
-            f"differs from one that always loses only with {needed}."
-        )
-    elif p >= ALPHA:
+    if p >= ALPHA:
         verdict = f"No difference by Friedman's test (p = {p:.2f})"
         caption += " As Friedman's test finds no difference, one bar joins all."
-    if gap < models - 1 and datasets < ENOUGH_DATASETS:
+    # The second is what a model that always wins needs to differ from one that always loses.
+    needed = max(FEWEST_DATASETS, math.floor(datasets * (gap / (models - 1)) ** 2) + 1)
+    if datasets < needed:
+        verdict = f"Too few datasets to mean anything (CD = {gap:.2f})"
+        caption += f" {datasets} datasets are too few for it to mean anything: it needs {needed}."
+    elif datasets < ENOUGH_DATASETS:
         caption += f" With only {datasets} datasets, both tests are rough and miss much."
-
     scored = comparison.summaries[metric]
     missing = [row.method_name for row in scored if row.method_name not in ranks]
     missing += [row.dataset_name for row in scored if row.dataset not in ranking.datasets]
@@ -55,9 +52,9 @@ def rank_diagram(comparison: Comparison, metric: str, width: float) -> Iterator[
         caption += f" Left out, as scores are missing: {names.listed(missing)}."
 
     width = min(width, 1.4 * COLUMN)
-    labels = [f"{fit(name, int(7 * width), lines=2)} ({rank:.2f})" for name, rank in ranks.items()]
+    labels = [f"{fit(name, int(8 * width))} ({rank:.2f})" for name, rank in ranks.items()]
     top = BAR * len(bars) + 1
-    line_height = 0.27 if any("\n" in label for label in labels) else 0.15
+    line_height = 0.15 + 0.12 * max(label.count("\n") for label in labels)
     figure = PrintFigure((width, 0.75 + line_height * (top + models)), layout="constrained")
     axes = figure.add_subplot()
     left = 1 - 0.04 * models

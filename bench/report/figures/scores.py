@@ -43,7 +43,7 @@ def _lined_grid(lines: Iterable[str], width: float) -> tuple[Grid, dict[str, str
     labels = {name: fit(name, 26 if width < 5 else 52) for name in lines}
     wrapped = [label.split("\n") for label in labels.values()]
     longest = max(len(line) for label in wrapped for line in label)
-    height = max(1.0, 0.5 + (0.02 + 0.11 * max(map(len, wrapped))) * len(labels))
+    height = max(1.0, 0.5 + (0.14 * max(map(len, wrapped)) - 0.01) * len(labels))
     return Grid(width, height, margin=0.1 + longest * 0.9 * CHARACTER, headroom=0.5), labels
 
 
@@ -108,7 +108,7 @@ def paired_differences(comparison: Comparison, metric: str, width: float) -> Ite
     # With few models, datasets share an axis, so that the sizes of the gaps can be compared.
     by_model = len(method_names(contrasts)) < min(FEW_MODELS + 1, len(_blocks(list(contrasts))))
     pages = (_panel_a_model if by_model else _panel_a_dataset)(list(contrasts), width)
-    x_label = f"{score_label(comparison, metric)} minus {baseline}'s"
+    x_label = score_label(comparison, metric, difference=True)
     for name, (grid, labels, blocks) in numbered(f"differences-{safe_name(metric)}", pages):
         titles = [rows[0].method_name if by_model else rows[0].block_name for rows in blocks]
         figure, panels = grid.draw(titles, x_label, legend=legend)
@@ -130,7 +130,7 @@ def paired_differences(comparison: Comparison, metric: str, width: float) -> Ite
             _name_lines(axes, labels)
         caption = (
             f"{measure.title}. The mean difference from {baseline} on the same seeds, "
-            f"{'in points, ' * (measure.unit == '%')}with its 95% interval. Triangles have "
+            "with its 95% interval. Triangles have "
             f"p < {ALPHA} after Holm's correction; the intervals are not corrected."
         )
         yield Plot(name, caption, figure)
@@ -140,10 +140,10 @@ def time_against_score(comparison: Comparison, metric: str, width: float) -> Ite
     summaries = comparison.summaries[metric]
     seconds = {row: np.mean(list(row.values(names.SECONDS).values())) for row in summaries}
     timed = [row for row in summaries if seconds[row] > 0 and metric != names.SECONDS]
-    grid = Grid(width)
+    legend = looks_of(comparison.rows)
+    grid = Grid(width).under(legend)
     for name, blocks in numbered(f"time-{safe_name(metric)}", grid.parts(_blocks(timed))):
         shown = [row for rows in blocks for row in rows]
-        legend = looks_of(comparison.rows)
         looks: dict[str, Look] = {
             name: legend[name] | {"linestyle": "none"} for name in method_names(shown)
         }

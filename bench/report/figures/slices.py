@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.report.figures.canvas import Grid, Plot, numbered, score_label
+from bench.report.figures.canvas import CHARACTER, Grid, Plot, numbered, score_label
 from bench.report.figures.looks import looks_of
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.parts import Part, divide, part_contrasts
@@ -17,7 +17,7 @@ _AXES = {"degree": "Degree (test nodes)", "frequency": "Label frequency (labels)
 
 
 def slice_scores(by: str, comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
-    blocks = divide(comparison.rows, by)
+    blocks = divide(comparison.rows, by) if comparison.measure(metric).is_score else []
     points = {
         row: (mean(values), sample_sd(values) or 0.0)
         for parts in blocks
@@ -31,7 +31,7 @@ def slice_scores(by: str, comparison: Comparison, metric: str, width: float) -> 
 
 
 def slice_gains(by: str, comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
-    if comparison.baseline is None:
+    if comparison.baseline is None or not comparison.measure(metric).is_score:
         return
     blocks = divide(comparison.rows, by)
     points = {
@@ -44,7 +44,8 @@ def slice_gains(by: str, comparison: Comparison, metric: str, width: float) -> I
         f"{title} in each slice. The mean difference from {baseline} on the same seeds, with its "
         "95% interval, which is not corrected for the number of slices."
     )
-    name, label = f"{by}-gain-{safe_name(metric)}", f"{title} minus {baseline}'s (points)"
+    name = f"{by}-gain-{safe_name(metric)}"
+    label = score_label(comparison, metric, difference=True)
     for plot in _plots(name, blocks, points, by, label, caption, width):
         for axes in plot.figure.axes:
             axes.axhline(0, color="black", linewidth=0.6, zorder=1)
@@ -63,7 +64,8 @@ def _plots(
     def drawn(parts: list[Part]) -> list[tuple[int, Row]]:
         return [(x, row) for x, part in enumerate(parts) for row in part.rows if row in points]
 
-    grid = Grid(width, panel_height=1.85, panel_width=2.0)
+    ticks = max((len(parts) * max(len(p.name) for p in parts) for parts in blocks), default=0)
+    grid = Grid(width, 1.85, panel_width=max(2.0, 0.5 + CHARACTER * ticks)).under(looks_of(points))
     for name, page in numbered(file_name, grid.parts([p for p in blocks if drawn(p)])):
         looks = looks_of(row for parts in page for _, row in drawn(parts))
         titles = [parts[0].rows[0].block_name for parts in page]

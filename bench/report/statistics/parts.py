@@ -23,7 +23,7 @@ class Part:
     """A label or a slice, in one block of comparable rows.
 
     Attributes:
-        size: its test nodes or labels, as a mean over the seeds that have it.
+        size: its test nodes or labels, as a mean over seeds.
         rows: as if their records had been tested on this part alone.
     """
 
@@ -49,8 +49,7 @@ def _slices(record: Record, by: str, details: Details | None) -> Iterator[tuple[
         for label, (name, size) in enumerate(zip(details.label_names, scores.support, strict=True)):
             own = {metric: getattr(scores, metric)[label] for metric in LABEL_METRICS}
             defined = {metric: value for metric, value in own.items() if value is not None}
-            if size:
-                yield label, Slice(by=by, name=name, size=size, scores=defined)
+            yield label, Slice(by=by, name=name, size=size, scores=defined if size else {})
     for piece in record.slices:
         if piece.by == by == "frequency":
             yield _FREQUENCIES.index(piece.name), piece

@@ -1,7 +1,7 @@
 """Tables of where a model wins: by label, confusion, node degree or label frequency."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +21,21 @@ from bench.report.statistics.parts import (
 )
 from bench.report.statistics.rows import Row
 from bench.report.statistics.significance import ALPHA, mean, sample_sd
-from bench.report.tables.notes import caption, trouble_notes
+from bench.report.tables.notes import caption, reading_notes, trouble_notes
 from bench.report.tables.panels import DASH, Cell, Panel, Table, signed
 from bench.report.tables.spreadsheets import _line
 from bench.store.folder import Contents
 
 BREAKDOWNS = ("label", "confusion", "degree", "frequency")
 MOST_NAMED = 4
+LONGEST_HEADING = 8  # classes with longer names are numbered
 
 # The headings of a part and of its size, and a note on how the parts are made.
 _WORDS = {
     "label": (
         "Label",
         "Support",
-        "Support is the test nodes that have the label. A seed without any is left out.",
+        "Support is the test nodes that have the label. A seed without any gives it no score.",
     ),
     "degree": (
         "Degree",
@@ -86,12 +87,17 @@ def break_down(
     rows = [row for row in comparison.rows if row.records]
     details = read_details(rows, folders) if by in ("label", "confusion") else {}
     if by == "confusion":
-        return _confusions(comparison, details)
-    if not (blocks := divide(rows, by, details)):
+        shown, found = [], _confusions(rows, details)
+    elif blocks := divide(rows, by, details):
+        stored = part_metrics(blocks)
+        asked = [metrics] if isinstance(metrics, str) else metrics or stored
+        shown = list(dict.fromkeys(choose(f"metric by {by}", name, stored) for name in asked))
+        found = by_part(comparison, by, blocks, shown)
+    else:
         raise BenchError(f"These records hold no scores by {by}. {_REMEDY}")
-    stored = part_metrics(blocks)
-    shown = [choose(f"metric by {by}", metric, stored) for metric in metrics or stored]
-    return by_part(comparison, by, blocks, list(dict.fromkeys(shown)))
+    reading = reading_notes(replace(comparison, metrics=shown))
+    found.table.notes.extend([*reading, *trouble_notes(comparison)])
+    return found
 
 
 def by_part(
@@ -108,8 +114,8 @@ def by_part(
         for part in parts:
             for row in part.rows:
                 labels = [Cell(part.name), Cell(row.method_name)]
-                cells = [_score(part, row, metric) for metric in metrics]
-                seeds = len(row.records)
+                seeds = max(len(row.values(metric)) for metric in metrics)
+                cells = [_score(part, row, metric, seeds) for metric in metrics]
                 scores.append([*labels, Cell(str(seeds)), Cell(_count(part.size)), *cells])
                 own = {metric: contrasts[metric].get(row) for metric in metrics}
                 if any(own.values()):
@@ -132,7 +138,6 @@ def by_part(
         for record in row.records
     }
     notes += _lacking(comparison.rows, covered, f"scores by {by}")
-    notes += trouble_notes(comparison)
     return Breakdown(Table(caption(comparison), panels, notes), lines)
 
 
@@ -140,14 +145,14 @@ def _count(number: float) -> str:
     return f"{number:.1f}".removesuffix(".0")
 
 
-def _score(part: Part, row: Row, metric: str) -> Cell:
+def _score(part: Part, row: Row, metric: str, seeds: int) -> Cell:
     if not (values := row.values(metric).values()):
         return Cell(DASH)
     means = [round(mean(v.values()), 1) for rival in part.rows if (v := rival.values(metric))]
     text = " ± ".join(f"{x:.1f}" for x in (mean(values), sample_sd(values)) if x is not None)
     # Where all tie, as on a label that no model finds, none has won.
     best = round(mean(values), 1) == max(means) > min(means)
-    return Cell(text, best, f" (n={len(values)})" * (len(values) != len(row.records)))
+    return Cell(text, best, f" (n={len(values)})" * (len(values) != seeds))
 
 
 def _gain(contrast: Contrast | None) -> Cell:
@@ -203,8 +208,7 @@ def _lacking(rows: list[Row], covered: set[tuple[str, int]], what: str) -> Itera
         yield f"Some or all seeds of {which} hold no {what}. {_REMEDY}"
 
 
-def _confusions(comparison: Comparison, details: DetailsByRow) -> Breakdown:
-    rows = [row for row in comparison.rows if row.records]
+def _confusions(rows: list[Row], details: DetailsByRow) -> Breakdown:
     single = [row for row in rows if row.experiment.task == "multiclass"]
     if rows and not single:
         raise BenchError(
@@ -216,15 +220,17 @@ def _confusions(comparison: Comparison, details: DetailsByRow) -> Breakdown:
         if not (found := confusion(details.get(row, {}))):
             continue
         classes, matrix = found
+        numbered = max(map(len, classes)) > LONGEST_HEADING
+        headings = [str(place + 1) for place in range(len(classes))] if numbered else classes
         body = []
-        for place, (true, counts) in enumerate(zip(classes, matrix, strict=True), 1):
-            body.append([Cell(f"{place}: {true}"), *(Cell(f"{n:.1f}") for n in counts)])
+        for heading, true, counts in zip(headings, classes, matrix, strict=True):
+            name = f"{true} ({heading})" if numbered else true
+            body.append([Cell(name), *(Cell(f"{nodes:.1f}") for nodes in counts)])
             lines += [
                 _identity(row) | {"true": true, "predicted": predicted, "nodes": round(nodes, 4)}
                 for predicted, nodes in zip(classes, counts, strict=True)
             ]
-        header = ["True class", *(str(place + 1) for place in range(len(classes)))]
-        panels.append(Panel(row.name, header, body, 1))
+        panels.append(Panel(row.name, ["True class", *headings], body, 1))
     if not panels:
         raise BenchError(f"These records hold no scores by label. {_REMEDY}")
     covered = {
@@ -237,4 +243,4 @@ def _confusions(comparison: Comparison, details: DetailsByRow) -> Breakdown:
     if others := [row.dataset_name for row in rows if row not in single]:
         notes.append(f"Multi-label data has no confusion matrix: {names.listed(others)}.")
     text = "Test nodes by true class (rows) and predicted class (columns), as means over seeds."
-    return Breakdown(Table(text, panels, [*notes, *trouble_notes(comparison)]), lines)
+    return Breakdown(Table(text, panels, notes), lines)

@@ -6,7 +6,7 @@ import math
 import random
 
 from bench.store.folder import Contents, ResultsFolder, Trial
-from bench.store.records import Curve, Details, Experiment, Record
+from bench.store.records import Curve, Details, Experiment, Record, Slice
 
 SINGLE_LABEL = {"cora", "citeseer", "pubmed", "cora-linqs"}
 HOSTILE = [
@@ -80,6 +80,19 @@ def records(dataset, model, scores, changes=None, **fields):
     """A record for each score, with seeds from 0."""
     shared = experiment(dataset, model, changes)
     return [record(shared, seed, score, **fields) for seed, score in enumerate(scores)]
+
+
+def sliced(made, by, parts):
+    """The records with slices. `parts` has each slice's micro-F1 by seed; None leaves it out."""
+
+    def slices(seed):
+        return tuple(
+            Slice(by=by, name=name, size=10 + seed, scores={"micro_f1": x, "macro_f1": x / 2})
+            for name, scores in parts.items()
+            if (x := scores[seed]) is not None
+        )
+
+    return [r.model_copy(update={"slices": r.slices + slices(r.seed)}) for r in made]
 
 
 def contents(*groups, failures=(), omissions=()):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bench.report.figures import ablations, labels, learning, scores
-from bench.report.figures.canvas import PAGE_HEIGHT, house_style
+from bench.report.figures.canvas import PAGE_HEIGHT, house_style, score_label
 from bench.report.names import DATASETS, MODELS
 from bench.report.statistics.comparison import compare
 from bench.report.statistics.rows import make_rows
@@ -134,3 +134,31 @@ def test_a_users_loss_term_gets_a_panel_before_validation():
         ("Term “macro_f1”", [3, 1]),
         ("Validation loss", [3, 0]),
     ]
+
+
+def test_each_kind_of_noise_has_a_curve_from_the_clean_point():
+    wrong = [records("yeast", "gcn", [0.5 - x], {"noise.wrong_labels": x}) for x in (0.1, 0.2)]
+    added = records("yeast", "gcn", [0.1], {"noise.added_edges": 0.5})
+    comparison = compare(contents(records("yeast", "gcn", [0.5]), *wrong, added))
+    curves = {
+        (axes.get_title(), axes.get_xlabel()): axes.lines[0].get_xydata().round(6).tolist()
+        for plot in ablations.ablation_curves(comparison, "micro_f1", 3.3)
+        for axes in plot.figure.axes
+    }
+    assert curves == {
+        ("Yeast", "Share of wrong labels"): [[0, 50], [0.1, 40], [0.2, 30]],
+        ("Yeast", "Share of added edges"): [[0, 50], [0.5, 10]],
+    }
+
+
+def test_an_axis_names_the_unit_and_the_direction():
+    comparison = compare(PAIR)
+    labels = [score_label(comparison, m) for m in ("hamming_loss", "peak_memory", "seconds")]
+    assert labels == ["Hamming loss (%, lower is better)", "Peak memory (MB)", "Seconds"]
+
+
+def test_a_long_legend_leaves_the_figure_on_its_page():
+    settings = [{"model.lambda_node": n, "model.lambda_label": n} for n in range(12)]
+    grid = [sweep(list(DATASETS)[:4], ["ml-gcn"], 1, changes) for changes in settings]
+    plot = next(scores.time_against_score(compare(contents(*grid)), "micro_f1", 3.3))
+    assert plot.figure.get_figheight() <= PAGE_HEIGHT

@@ -38,3 +38,18 @@ def test_no_claim_without_a_test():
     assert said(records("yeast", "gcn", LOW)) == [
         "No other model has a Micro-F1 score to compare with GCN."
     ]
+
+
+def test_a_lower_loss_is_better_and_a_cost_is_not_tested():
+    def losses(model, values):
+        scores = [{"test": {"hamming_loss": value}} for value in values]
+        made = records("yeast", model, values)
+        return [r.model_copy(update={"scores": own}) for r, own in zip(made, scores, strict=True)]
+
+    stored = contents(losses("gcn", HIGH), losses("mlp", LOW))
+    comparison = compare(stored, ["hamming_loss", "seconds"], baseline="gcn")
+    assert findings(comparison, "hamming_loss")[1:] == [
+        "Lower is better for Hamming loss.",
+        "MLP is better than GCN on Yeast (−2.02 points).",
+    ]
+    assert "neither tested nor ranked" in findings(comparison, "seconds")[0]

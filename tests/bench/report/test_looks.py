@@ -20,7 +20,7 @@ def test_a_look_depends_on_neither_company_nor_order_nor_display_name():
 
 
 def test_released_looks_stay():
-    pinned = {"gcn": ("#0072B2", "o"), "fusion": ("#882255", "d"), "net:Mine": ("#7A1FD1", ">")}
+    pinned = {"gcn": ("#0072B2", "o"), "fusion": ("#882255", "d"), "net:Mine": ("#9E1010", ">")}
     assert {model: (look(model)["color"], look(model)["marker"]) for model in pinned} == pinned
 
 

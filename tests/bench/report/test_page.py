@@ -10,7 +10,7 @@ import pytest
 
 from bench.report.page import write_report
 from bench.store.records import Failure
-from tests.bench.report.factory import HOSTILE, contents, experiment, records, store, sweep
+from tests.bench.report.factory import HOSTILE, contents, experiment, records, sliced, store, sweep
 
 SCRIPT, MATH = HOSTILE[1:3]
 
@@ -44,7 +44,7 @@ def page(tmp_path_factory):
     grid = [sweep([MATH], ["gcn", "ml-gcn"], 3, {"model.layers": layers}) for layers in (1, 2)]
     stored = contents(
         *grid,
-        records(MATH, SCRIPT, [0.8, 0.8, 0.8]),
+        sliced(records(MATH, SCRIPT, [0.8, 0.8, 0.8]), "degree", {"3–5": [0.123] * 3}),
         failures=[Failure(experiment=experiment(MATH, "mlp"), seed=0, reason=SCRIPT)],
     )
     folder = store(tmp_path_factory.mktemp("run"), stored, with_details=True)
@@ -55,7 +55,7 @@ def page(tmp_path_factory):
 def test_every_figure_is_in_the_page_and_in_two_files(page):
     names = re.findall(r'<figure id="(.*?)"', page.read_text())
     assert {name.split("-")[0] for name in names} == {
-        *("seeds", "differences", "ablation", "time", "curves", "label", "similarity")
+        *("seeds", "differences", "ablation", "time", "curves", "label", "similarity", "degree")
     }
     for name in names:
         assert (page.parent / f"{name}.png").read_bytes().startswith(b"\x89PNG")
@@ -67,7 +67,14 @@ def test_the_page_refers_to_nothing_outside(page):
     text = page.read_text()
     assert {link[:5] for link in re.findall(r'(?:src|href)="(.*?)"', text)} == {"data:"}
     assert "url(" not in text and "@import" not in text and SCRIPT not in text
-    for fact in ("torch 2.13.0", "Some CPU", "60 / 20 / 20", "train.lr=0.01", "2026-01-02"):
+    for fact in (
+        "torch 2.13.0",
+        "Some CPU",
+        "60 / 20 / 20",
+        "train.lr=0.01",
+        "2026-01-02",
+        "12.3 ± 0.0",
+    ):
         assert fact in text
 
 
