@@ -43,7 +43,7 @@ class Results(Contents):
 
     def table(self, format: str = "text", **options: Any) -> str:
         """The comparison as `text`, `md`, `csv` or `tex`, with the options of `table`."""
-        return TableText(render_table(self, format, **options))
+        return TableText(render_table(self, format, folders=[self.folder], **options))
 
     def figures(self, **options: Any) -> dict[str, "PrintFigure"]:
         """Every figure of the report by its name, with the options of `report`."""

@@ -8,6 +8,7 @@ from bench.report.statistics.contrasts import Contrast
 from bench.report.statistics.measures import PER_CENT, Measure
 from bench.report.statistics.rows import Row, grouped
 from bench.report.statistics.significance import ALPHA
+from bench.report.tables.panels import signed
 
 MOST_NAMED = 4
 
@@ -83,17 +84,13 @@ def _by_model(tested: dict[Row, Contrast], baseline: str, measure: Measure) -> I
 def _places(rows: list[Row], total: int, tested: dict[Row, Contrast], measure: Measure) -> str:
     gaps = [tested[row].test.difference or 0.0 for row in rows]
     unit, decimals = " points" * (measure.unit == PER_CENT), max(2, measure.decimals_for(gaps))
-
-    def signed(gap: float) -> str:
-        return f"{gap:+z.{decimals}f}".replace("-", "−")
-
     if len(rows) > MOST_NAMED:
-        span = f"{signed(min(gaps))} to {signed(max(gaps))}{unit}"
+        span = f"{signed(min(gaps), decimals)} to {signed(max(gaps), decimals)}{unit}"
         if any(row.label for row in rows):
             return f"in {len(rows)} of {total} comparisons ({span})"
         datasets = names.listed(row.block_name for row in rows)
         return f"on {f'all {total} datasets tested' if len(rows) == total else datasets} ({span})"
     return "on " + names.listed(
-        f"{row.dataset_name}{row.label and ' with '}{row.label} ({signed(gap)}{unit})"
+        f"{row.dataset_name}{row.label and ' with '}{row.label} ({signed(gap, decimals)}{unit})"
         for row, gap in zip(rows, gaps, strict=True)
     )

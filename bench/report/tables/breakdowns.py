@@ -81,8 +81,11 @@ def break_down(
     for option, usual in (("layout", "long"), ("split", "test")):
         if (options.get(option) or usual).lower() != usual:
             raise BenchError(f"--by {by} has no --{option} {options[option]}. Leave one out.")
-    if by == "confusion" and (metrics or options.get("baseline")):
-        raise BenchError("--by confusion counts nodes. Leave out --metrics and --baseline.")
+    scored = metrics or options.get("baseline") or not options.get("deviations", True)
+    if by == "confusion" and scored:
+        raise BenchError(
+            "--by confusion only counts nodes. Leave out --metrics, --baseline and --no-deviations."
+        )
     comparison = compare(contents, **options)
     rows = [row for row in comparison.rows if row.records]
     details = read_details(rows, folders) if by in ("label", "confusion") else {}
@@ -115,7 +118,7 @@ def by_part(
             for row in part.rows:
                 labels = [Cell(part.name), Cell(row.method_name)]
                 seeds = max(len(row.values(metric)) for metric in metrics)
-                cells = [_score(part, row, metric, seeds) for metric in metrics]
+                cells = [_score(part, row, m, seeds, comparison.deviations) for m in metrics]
                 scores.append([*labels, Cell(str(seeds)), Cell(_count(part.size)), *cells])
                 own = {metric: contrasts[metric].get(row) for metric in metrics}
                 if any(own.values()):
@@ -145,11 +148,12 @@ def _count(number: float) -> str:
     return f"{number:.1f}".removesuffix(".0")
 
 
-def _score(part: Part, row: Row, metric: str, seeds: int) -> Cell:
+def _score(part: Part, row: Row, metric: str, seeds: int, deviations: bool) -> Cell:
     if not (values := row.values(metric).values()):
         return Cell(DASH)
     means = [round(mean(v.values()), 1) for rival in part.rows if (v := rival.values(metric))]
-    text = " ± ".join(f"{x:.1f}" for x in (mean(values), sample_sd(values)) if x is not None)
+    spread = sample_sd(values) if deviations else None
+    text = " ± ".join(f"{x:.1f}" for x in (mean(values), spread) if x is not None)
     # Where all tie, as on a label that no model finds, none has won.
     best = round(mean(values), 1) == max(means) > min(means)
     return Cell(text, best, f" (n={len(values)})" * (len(values) != seeds))

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+import bench
 from bench.errors import BenchError
 from bench.report.figures import confusion, slices
 from bench.report.statistics.comparison import compare
@@ -85,6 +86,7 @@ def test_degrees_keep_their_order_when_a_seed_lacks_one():
         ["2–9", "GCN", "2", "10.5", "40.0 ± 14.1"],
         ["10+", "GCN", "2", "10.5", "60.0 ± 0.0"],
     ]
+    assert "±" not in render_table(stored, by="degree", deviations=False)
 
 
 def test_a_label_is_scored_on_the_seeds_that_test_it(folder):
@@ -110,10 +112,7 @@ def test_confusion_has_true_classes_in_rows(folder):
 
 @pytest.mark.parametrize("by", ["label", "confusion"])
 def test_names_stay_text(folder, by):
-    made = {
-        format: render_table(folder.read(), format, by=by, folders=[folder.path])
-        for format in ("csv", "md", "tex")
-    }
+    made = {format: bench.load(folder.path).table(format, by=by) for format in ("csv", "md", "tex")}
     assert ",'=cmd" in made["csv"] and r"=cmd\|" in made["md"] and r"\frac" not in made["tex"]
 
 
@@ -130,7 +129,7 @@ def test_rows_without_slices_are_named():
         ({"by": "degree"}, "no scores by degree.*rescore"),
         ({"by": "label"}, "no scores by label.*archive"),
         ({"by": "confusion"}, "single-label data.*--by label"),
-        ({"by": "confusion", "baseline": "gcn"}, "Leave out --metrics and --baseline"),
+        ({"by": "confusion", "baseline": "gcn"}, "Leave out --metrics, --baseline"),
         ({"by": "frequency", "metrics": ["lrap"]}, "Valid: micro_f1, macro_f1"),
         ({"by": "frequency", "split": "val"}, "no --split val"),
         ({"by": "frequency", "layout": "paper"}, "no --layout paper"),
