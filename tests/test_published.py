@@ -13,6 +13,7 @@ from bench.datamodules.catalog import DATASETS
 from bench.models.catalog import MAIN_MODELS
 from bench.plan.config import load_config, read_yaml, shipped_configs
 from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
+from bench.report.sources import PUBLISHED_SETS
 from bench.store.archive import ARCHIVE
 from bench.store.folder import ResultsFolder
 
@@ -61,7 +62,9 @@ def test_an_edited_table_is_found_and_put_right(tmp_path):
 
 
 def test_only_small_records_tables_and_figures_are_published():
-    assert sorted(path.name for path in PUBLISHED.iterdir()) == sorted(SETS)
+    assert (
+        sorted(path.name for path in PUBLISHED.iterdir()) == sorted(SETS) == sorted(PUBLISHED_SETS)
+    )
     kept = [p for part in (ARCHIVE, "tables/*", "figures/*") for p in PUBLISHED.glob(f"*/{part}")]
     assert sum(path.stat().st_size for path in kept) < 10**7
     assert not [p for ending in ("npz", "pt") for p in PUBLISHED.rglob(f"*.{ending}")]

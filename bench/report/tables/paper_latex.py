@@ -1,5 +1,6 @@
 """The paper layout in LaTeX, cut to fit one column or the whole width of a two-column page."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -8,9 +9,10 @@ from bench.report.tables.panels import Cell, Panel, Table
 from bench.report.tables.typeset import LATEX_FLOATS, latex_caption
 
 # In points and lines of \footnotesize, for `article` with `twocolumn`. Most styles have more room.
-COLUMN, PAGE, LINES = 229, 469, 50
+# `PAGE` counts on shrinking by up to 3%.
+COLUMN, PAGE, LINES = 229, 485, 50
 GAP = 8
-LONGEST_LABEL = 30
+LONGEST_LABEL = 48
 # Widths are only estimated, and fonts differ.
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
@@ -22,36 +24,38 @@ def _points(text: str) -> float:
     )
 
 
-def _lines(text: str, width: int) -> list[str]:
-    return textwrap.wrap(
-        one_line(text), max(width, 1), break_long_words=width >= LONGEST_LABEL
-    ) or [""]
+def _lines(text: str, width: int = LONGEST_LABEL) -> list[str]:
+    return textwrap.wrap(one_line(text), width, break_long_words=width == LONGEST_LABEL) or [""]
 
 
-def _stack(lines: list[str], alignment: str = "c") -> str:
-    text = r" \\ ".join(map(latex_text, lines))
-    return (
-        rf"\begin{{tabular}}[b]{{@{{}}{alignment}@{{}}}}{text}\end{{tabular}}"
-        if lines[1:]
-        else text
-    )
+def _heading(text: str, narrow: bool) -> list[str]:
+    """A narrow one is `Micro-` above `F1`."""
+    halves = re.split(r"(?<=\w-)| ", one_line(text), maxsplit=1) if narrow else [text]
+    return [line for half in halves for line in _lines(half)]
+
+
+def _stack(lines: list[str], is_label: bool = False) -> str:
+    text = (r" \\ \quad " if is_label else r" \\ ").join(map(latex_text, lines))
+    form = "[t]{@{}l@{}}" if is_label else "[b]{@{}c@{}}"
+    return rf"\begin{{tabular}}{form}{text}\end{{tabular}}" if lines[1:] else text
 
 
 class _Grid:
-    """Some columns of the panel. If `narrow`, headings break to the width of their figures."""
+    """Some columns of the panel. If `narrow`, their headings take two lines."""
 
     def __init__(self, panel: Panel, narrow: bool) -> None:
         self.panel = panel
-        self.labels = [_lines(line[0].text, LONGEST_LABEL) for line in panel.body]
-        self.headings: list[list[str]] = []
-        widths: list[float] = []
-        for heading, cells in zip(panel.header, zip(*panel.body, strict=True), strict=True):
-            texts = [cell.text.replace(" ± ", "±") + cell.tail for cell in cells]
-            texts = texts if widths else [line for label in self.labels for line in label]
-            self.headings.append(
-                _lines(heading, max(map(len, texts)) - 1 if narrow else LONGEST_LABEL)
-            )
-            widths.append(max(map(_points, texts + self.headings[-1])) + GAP)
+        self.labels = [_lines(line[0].text) for line in panel.body]
+        self.headings = [_heading(heading, narrow) for heading in panel.header]
+        columns = [
+            [c.text.replace(" ± ", "±") + c.tail for c in cells]
+            for cells in zip(*panel.body, strict=True)
+        ]
+        columns[0] = [line for label in self.labels for line in label]
+        widths = [
+            GAP + max(map(_points, texts + heading))
+            for texts, heading in zip(columns, self.headings, strict=True)
+        ]
         self.width = widths[0]
         self.titles = []
         for span in panel.spans:
@@ -77,7 +81,7 @@ class _Grid:
             " & ".join(map(_stack, self.headings)) + r" \\",
             r"\midrule",
         ]
-        bottom = [r"\bottomrule", r"\end{tabular}}\par\smallskip"]
+        bottom = [r"\bottomrule", r"\end{tabular}}\par\medskip"]
         _, *columns = zip(*panel.body, strict=True)
         body: list[str] = []
         height = self.frame
@@ -87,7 +91,7 @@ class _Grid:
                 yield top + body + bottom, height
                 body, height = [], self.frame
             body += [r"\midrule"] if body and number in panel.breaks else []
-            body.append(" & ".join([_stack(label, "l"), *cells]) + r" \\")
+            body.append(" & ".join([_stack(label, is_label=True), *cells]) + r" \\")
             height += len(label)
         yield top + body + bottom, height
 
@@ -143,12 +147,12 @@ def as_paper_latex(table: Table) -> str:
     is_wide = len(grids) > 1 or any(grid.width > COLUMN for grid in grids)
     kind, characters = ("table*", 110) if is_wide else ("table", 50)
     first = LINES - 2 - len(table.caption) // characters
+    beneath = sum(1 + len(note) // characters for note in table.footnotes)
 
-    pieces = [piece for grid in grids for piece in grid.tabulars(first)]
-    pieces += [
-        ([rf"{{\scriptsize\raggedright {latex_text(note)}\par}}"], 1 + len(note) // characters)
-        for note in table.footnotes
-    ]
+    pieces = [piece for grid in grids for piece in grid.tabulars(max(first - beneath, LINES // 2))]
+    last, height = pieces.pop() if pieces else ([], 0)
+    last += [rf"{{\scriptsize\raggedright {latex_text(note)}\par}}" for note in table.footnotes]
+    pieces.append((last, height + beneath))
     pages, room = [latex_caption(table)], first
     for piece, height in pieces:
         if height > room:

@@ -59,21 +59,22 @@ def _why_apart(row: Row, ours: list[Row], config: str) -> str:
     if nearest is None or not (wanted := changes(nearest)):
         return ""
     if "task" in wanted:
-        return f"The task differs. To compare, run with `--set data.task={wanted['task']}`."
+        return f"The task differs. To compare, run with --set data.task={wanted['task']} added."
     aspects = list(dict.fromkeys(_ASPECTS[key.partition(".")[0]] for key in wanted))
     reason = (
         f"The {names.listed(aspects)} differ{'s' * (len(aspects) == 1)} from the published rows'."
     )
     if "fingerprint" in wanted:
         source = nearest.experiment.dataset_source
-        return f"{reason} To compare, run with `--datasets {source} --config {config}`."
+        return f"{reason} To compare, run with --datasets {source} and --config {config}."
     settings = nearest.experiment.flat_settings
     pairs = (
         f"{key}={names.value_text(settings.get(key, _off(key, row))).replace('null', 'none')}"
         for key in wanted
     )
     return (
-        f"{reason} To compare, run with `--set {shlex.join(pairs)}`, or `--config {config}` alone."
+        f"{reason} To compare, run again with --set {shlex.join(pairs)} added, or with --config "
+        f"{config} and without --set."
     )
 
 
