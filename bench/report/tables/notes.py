@@ -76,6 +76,9 @@ def footnotes(comparison: Comparison) -> Iterator[str]:
         )
     if any(ranking.mean_ranks for ranking in comparison.rankings.values()):
         yield from _ranking_notes(comparison)
+        methods = {row.method_name for row in comparison.rows}
+        if any(0 < len(r.mean_ranks) < len(methods) for r in comparison.rankings.values()):
+            yield "Mean rank leaves out the methods with a dash there, which lack some scores."
 
 
 def direction_notes(comparison: Comparison) -> Iterator[str]:

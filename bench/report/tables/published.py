@@ -80,7 +80,7 @@ def _why_apart(row: Row, ours: list[Row], config: str) -> str:
 
 def _off(key: str, row: Row) -> Any:
     """The value that undoes a setting which the published records are too old to hold."""
-    return 0 if key.startswith("noise.") else False if row.conditions[key] is True else None
+    return 0 if key.startswith("noise.") else False if row.conditions.get(key) is True else None
 
 
 def pairing_notes(comparison: Comparison) -> Iterator[str]:

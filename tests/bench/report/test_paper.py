@@ -1,0 +1,170 @@
+"""The paper layout, and a user's rows beside the published ones."""
+
+import csv
+import io
+import re
+import shlex
+import shutil
+import subprocess
+from functools import cache
+
+import pytest
+
+from bench.datamodules.settings import SplitRule
+from bench.errors import BenchError
+from bench.report.sources import read_published
+from bench.report.statistics.comparison import compare
+from bench.report.tables import render_table
+from bench.store.folder import Contents
+from tests.bench.report.factory import HOSTILE, contents, records, sweep
+from tests.jobs import plan_jobs
+
+published = cache(read_published)
+SMALL = contents(
+    *(records("yeast", m, [s, s + 0.02]) for m, s in {"gcn": 0.5, "mlp": 0.6, "gat": 0.4}.items()),
+    *(records("cora", m, [s, s + 0.02]) for m, s in {"gcn": 0.8, "mlp": 0.6, "gat": 0.7}.items()),
+)
+
+
+@pytest.fixture(autouse=True)
+def read_each_set_once(monkeypatch):
+    monkeypatch.setattr("bench.report.statistics.comparison.read_published", published)
+
+
+def as_users(dataset, model="model:Sage", seeds=10, gain=0.05, changes=(), **fields):
+    """The tuned GCN's records as those of another experiment, better by about `gain`."""
+    made = []
+    for record in published("tuned").records:
+        old = record.experiment
+        if (old.dataset, old.model) == (dataset, "gcn") and record.seed < seeds:
+            settings = {section: dict(values) for section, values in old.settings.items()}
+            for key in changes:
+                settings.setdefault(key.split(".")[0], {})[key.split(".")[1]] = changes[key]
+            new = {"model": model, "key": f"own-{dataset}", "settings": settings} | fields
+            test = {m: s + gain + record.seed / 1e4 for m, s in record.scores["test"].items()}
+            update = {"experiment": old.model_copy(update=new), "scores": {"test": test}}
+            made.append(record.model_copy(update=update))
+    return made
+
+
+def paper(stored, format="md", **options):
+    return render_table(stored, format, layout="paper", **options)
+
+
+def test_best_second_and_mean_rank_in_every_format():
+    options = {"metrics": ["micro_f1", "accuracy"]}
+    assert paper(SMALL, **options).split("\n\n")[1].splitlines() == [
+        "| Method | Cora<br>Micro-F1 | Cora<br>Accuracy | Yeast<br>Micro-F1 "
+        "| Mean rank<br>Micro-F1 |",
+        "| :-- | --: | --: | --: | --: |",
+        "| GCN | **81.0 ± 1.4** | **81.0 ± 1.4** | <ins>51.0 ± 1.4</ins> | **1.50** |",
+        "| MLP | 61.0 ± 1.4 | 61.0 ± 1.4 | **61.0 ± 1.4** | <ins>2.00</ins> |",
+        "| GAT | <ins>71.0 ± 1.4</ins> | <ins>71.0 ± 1.4</ins> | 41.0 ± 1.4 | 2.50 |",
+    ]
+    text = paper(SMALL, "text", deviations=False, **options)
+    assert re.search(r"Cora +Yeast +Mean rank\n", text) and "±" not in text
+    assert re.search(r"GCN +81.0\* +81.0\* +51.0_ +1.50\*", text)
+    latex = paper(SMALL, "tex", **options)
+    assert r"\multicolumn{2}{c}{Cora}" in latex and r"\cmidrule(lr){2-3}" in latex
+    assert r"\underline{51.0}" in latex and r"\label{tab:results}" in latex
+    gcn, mlp, _ = csv.DictReader(io.StringIO(paper(SMALL, "csv", **options)))
+    assert (gcn["yeast_micro_f1_mean"], gcn["yeast_micro_f1_second"]) == ("51.0", "true")
+    assert (mlp["yeast_micro_f1_best"], mlp["micro_f1_mean_rank"]) == ("true", "2.0")
+
+
+def test_a_caption_and_a_label_of_ones_own():
+    latex = paper(SMALL, "tex", caption="50% & more", label="tab:main")
+    assert "\\caption{50\\% \\& more}\n\\label{tab:main}" in latex
+    for format, options in (("tex", {"label": "a}b"}), ("md", {"standalone": True})):
+        with pytest.raises(BenchError, match=f"--{next(iter(options))}"):
+            paper(SMALL, format, **options)
+    assert "No finished trials" in paper(Contents(), "tex")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_few_and_many_datasets_fit_a_two_column_page(tmp_path):
+    many = contents(sweep([f"graph {n}" for n in range(12)], [f"m{n}" for n in range(14)], 2))
+    tall = contents(sweep(["cora"], [f"a model with a long name {n}" * 2 for n in range(40)], 2))
+    hostile = contents(sweep(HOSTILE[:4], HOSTILE, 2))
+    floats = [paper(SMALL, "tex", metrics=["micro_f1"])]
+    floats += [
+        paper(stored, "tex", label=f"t{n}") for n, stored in enumerate([many, tall, hostile])
+    ]
+    assert r"\begin{table}" in floats[0] and floats[1].count(r"\begin{table*}") > 1
+    # Shrinking is the last resort, so here it must not hide a table that is far too wide.
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\begin{document}"
+        r"\renewcommand{\resizebox}[3]{\scalebox{0.93}{#3}}" + "".join(floats) + r"\end{document}"
+    )
+    line = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "-no-shell-escape", "paper"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and not re.search("Overfull|too large", done.stdout), done.stdout
+
+
+def test_a_users_model_is_paired_with_the_published_rows_on_its_datasets():
+    mine = contents(as_users("yeast", seeds=4))
+    comparison = compare(mine, baseline="gcn", published="Tuned")
+    assert [row.name for row in comparison.rows[-2:]] == ["Fusion‡ on Yeast", "model:Sage on Yeast"]
+    assert {row.dataset for row in comparison.rows} == {"yeast"}
+    test = comparison.contrasts["micro_f1"][comparison.rows[-1]].test
+    assert (test.pairs, test.difference) == (4, pytest.approx(5.015))
+    table = paper(mine, published="tuned")
+    assert "| model:Sage (n=4) |" in table and "--seeds 10" in table
+    assert "by a search on validation nodes. The other rows may not have been tuned." in table
+    assert "a search" not in paper(mine, published="ablation-depth")
+    lines = csv.DictReader(io.StringIO(render_table(mine, "csv", published="tuned")))
+    assert [line["published"] for line in lines] == ["tuned"] * 5 + [""]
+
+
+def test_the_published_set_alone_and_beside_other_datasets():
+    alone = paper(Contents(), published="tuned")
+    assert "BlogCatalog" in alone and "other rows" not in alone
+    assert "no published row on mine" in paper(
+        contents(sweep(["mine"], ["gcn"])), published="tuned"
+    )
+    with pytest.raises(BenchError, match="Did you mean 'tuned'"):
+        paper(Contents(), published="tune")
+
+
+def test_a_users_own_gcn():
+    other = contents(as_users("yeast", "gcn", gain=-0.05, changes={"train.lr": 0.5}))
+    comparison = compare(other, baseline="gcn", published="tuned")
+    verdicts = {row.method_name: c.verdict for row, c in comparison.contrasts["micro_f1"].items()}
+    assert verdicts["GCN"] == "worse" and "GCN‡" not in verdicts
+    wide = render_table(other, "md", layout="wide", published="tuned")
+    assert "| GCN‡ |" in wide and "| Fusion‡ | GCN |" in wide
+
+    [key] = {r.experiment.key for r in comparison.rows[0].records}
+    same = contents(as_users("yeast", "gcn", seeds=2, key=key))
+    [row] = compare(same, models=["gcn"], published="tuned").rows
+    assert row.records[:2] == same.records and len(row.records) == 10
+    assert "You ran the very experiments of GCN‡ on Yeast" in paper(same, published="tuned")
+
+
+@pytest.mark.parametrize(
+    ("changes", "fields", "reason"),
+    [
+        ({"decision.rule": "tuned"}, {}, "decision rule differs.*--set decision.rule=0.5 "),
+        ({"noise.wrong_labels": 0.1}, {}, "noise differs.*--set noise.wrong_labels=0 "),
+        ({"split.inductive": True}, {}, "split differs.*--set split.inductive=false "),
+        ({}, {"fingerprint": "other"}, "data differs.*--datasets yeast and --config tuned"),
+    ],
+)
+def test_another_protocol_is_set_apart_with_its_reason(changes, fields, reason):
+    mine = contents(as_users("yeast", gain=0.2, changes=changes, **fields))
+    comparison = compare(mine, baseline="gcn", published="tuned")
+    [row] = [row for row in comparison.rows if not row.published]
+    assert not comparison.summaries["micro_f1"][row].best
+    assert comparison.contrasts["micro_f1"][row].verdict == "no baseline run"
+    notes = " ".join(render_table(mine, published="tuned").split())
+    assert re.search(f"Set apart: model:Sage on Yeast. The {reason}", notes)
+
+
+def test_the_settings_that_a_note_advises_give_the_published_split():
+    used = {"split.kind": "kfold", "split.folds": 4, "split.train": None, "split.val": 0.1}
+    used |= {"split.test": None, "split.stratify": True}
+    table = paper(contents(as_users("yeast", changes=used)), published="tuned")
+    advised = shlex.split(re.search("with --set (.*) added", table)[1])
+    settings = used | dict(pair.split("=") for pair in advised)
+    [job] = plan_jobs("synthetic", "gcn", settings)
+    assert job.split_rule == SplitRule(**as_users("yeast")[0].experiment.settings["split"])
