@@ -116,7 +116,7 @@ class _Checks:
         yield "test labels change no logit", self.test_labels
         yield "validation labels change no training loss", self.validation_labels
         yield "saved weights give the same logits", self.weights
-        if self.spec.packs and not (self.job.recipe.is_sampled or self.job.split_rule.inductive):
+        if self.spec.packs and self.job.seeds_share_a_graph:
             yield "a seed gives the same logits in a pack", self.pack
         yield "training does not reward copying a node's own label", self.own_label
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.datamodules.settings import DataSettings, SplitRule
+from bench.datamodules.settings import DataSettings, NoiseSettings, SplitRule
 from bench.models.settings import DecisionSettings, FusionSettings, MLGCNSettings, TrainSettings
 from bench.plan.config import load_config
 from tests.bench.execute.harness import ThreadWorker, command
@@ -46,6 +46,7 @@ def beside_the_examples(tmp_path, monkeypatch):
         "inductive",
         "sampling",
         "metrics",
+        "robustness",
     ],
 )
 def test_a_pages_commands_run(page, monkeypatch):
@@ -82,7 +83,7 @@ def test_the_example_config_resolves(tmp_path):
 def test_every_setting_is_documented():
     text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
     sections = {"data": DataSettings, "split": SplitRule, "model": MLGCNSettings}
-    sections |= {"train": TrainSettings, "decision": DecisionSettings}
+    sections |= {"train": TrainSettings, "decision": DecisionSettings, "noise": NoiseSettings}
     keys = [f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields]
     assert [key for key in keys if f"`{key}`" not in text] == []
     text = (ROOT / "docs" / "fusion.md").read_text(encoding="utf-8")

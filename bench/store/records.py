@@ -21,7 +21,7 @@ class Experiment(Stored):
         key: a hash of everything that decides a score.
         dataset_source, model_source: what to pass to `--datasets` and `--models` to load them.
         settings: by section (`data`, `split`, `model`, `train`, `decision`, `synthetic`), every
-            value, default or not.
+            value, default or not. `noise` is there only if any is set.
         metric: the dataset's usual metric, if it names one. Tables show it first.
     """
 

@@ -97,7 +97,7 @@ def load_space(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Space
     check_extends(path, _extended_by)
     document = read_yaml(path)
     for key in document:
-        if key.partition(".")[0] not in (*_TOP_KEYS, "split", "decision", "synthetic"):
+        if key.partition(".")[0] not in (*_TOP_KEYS, "split", "noise", "decision", "synthetic"):
             raise BenchError(f"{path}: {unknown_name('key', key, _TOP_KEYS)}")
     if path == shipped["default"]:
         document["per_model"] = {name: _own_space(spec) for name, spec in MODELS.items()}
