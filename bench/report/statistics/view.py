@@ -101,6 +101,10 @@ def choose_datasets(given: str | Sequence[str] | None, contents: Contents) -> li
         path = os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 (Path's may raise)
         group = [member for member in names.GROUPS.get(name, ()) if member in stored]
         from_path = [dataset for dataset, source in stored.items() if source in (text, path)]
+        if name in names.GROUPS and not (group or from_path):
+            raise BenchError(
+                f"No dataset of the group {name} has results. Stored: {', '.join(stored)}."
+            )
         return group or from_path or [choose("dataset", text, stored)]
 
     return _chosen(given, list(stored), meant)

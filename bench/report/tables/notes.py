@@ -185,7 +185,7 @@ def _gap_notes(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
             if known and known.needs_validation:
                 return ""
         if comparison.view.split == "val":
-            return "Only new runs store it for validation nodes."
+            return "Only test logits are stored, so it cannot be added for validation nodes."
         if row.published:
             return "A published set has no logits to compute it from; run those models yourself."
         own = "" if known else " --metrics FILE:CALLABLE"
