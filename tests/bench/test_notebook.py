@@ -54,7 +54,7 @@ def test_a_figure_is_found_by_name_and_takes_the_reports_options(results, tmp_pa
         figure.savefig(tmp_path / "figure.pdf")
     assert b"/Type3" not in (tmp_path / "figure.pdf").read_bytes()
     assert figure._repr_png_()[0].startswith(b"\x89PNG")
-    assert "Micro-F1 minus GCN's" in results.figure("degree-gain").axes[0].get_ylabel()
+    assert "Δ Micro-F1 from GCN" in results.figure("degree-gain").axes[0].get_ylabel()
 
 
 def test_all_figures_come_by_name(results):

@@ -102,7 +102,7 @@ def house_style() -> Iterator[None]:
 def score_label(comparison: Comparison, metric: str, difference: bool = False) -> str:
     """The label of an axis of scores, or of their differences from the baseline's."""
     measure = comparison.measure(metric)
-    title = measure.title + f" minus {comparison.baseline_name}'s" * difference
+    title = f"Δ {measure.title} from {comparison.baseline_name}" if difference else measure.title
     unit = "points" if difference and measure.unit == PER_CENT else measure.unit
     remarks = [
         unit if metric != names.SECONDS else "",
@@ -113,9 +113,9 @@ def score_label(comparison: Comparison, metric: str, difference: bool = False) -
 
 
 def fit(text: str, characters: int, lines: int = 3) -> str:
-    wrapped = textwrap.wrap(
-        one_line(text), characters, max_lines=lines, placeholder="…", break_on_hyphens=False
-    )
+    wrapped = textwrap.wrap(one_line(text), characters, break_on_hyphens=False)
+    if len(wrapped) > lines:  # textwrap's own cut would drop a long word whole
+        wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: characters - 1] + "…"]
     return "\n".join(wrapped)
 
 

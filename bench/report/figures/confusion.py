@@ -30,6 +30,8 @@ def confusion_matrices(details: DetailsByRow, width: float) -> Iterator[Plot]:
             figure, panels = grid.draw(titles, "Predicted class (%)", "True class")
             for axes, row in zip(panels, rows, strict=True):
                 _draw(axes, *found[row])
+            if len(classes) > MOST_WITH_FIGURES:
+                figure.colorbar(panels[0].images[0], ax=panels, pad=0.02, aspect=30)
             caption = (
                 f"{rows[0].dataset_name}. Of each true class, the per cent of test nodes given "
                 "each class, over all seeds, from white (0) to dark blue (100)."

@@ -54,11 +54,12 @@ def write_report(
     most `figure_width` inches wide. `options` choose and name rows, as in a table.
     """
     gallery = Gallery.of(read_folders([folder]), folder, baseline, metrics, figure_width, **options)
-    comparison, drawn, contents = gallery.comparison, gallery.metrics, gallery.comparison.contents
+    comparison, drawn = gallery.comparison, gallery.metrics
+    records = [record for row in comparison.rows for record in row.records]
 
     page = folder / "report" / "report.html"
     earlier = _figures_named_in(page)
-    log.info("Drawing the figures of %s.", names.counted(len(contents.records), "trial"))
+    log.info("Drawing the figures of %s.", names.counted(len(records), "trial"))
     with house_style():
         sections = _draw(gallery, page.parent)
     html = _TEMPLATES.get_template("report.html.jinja").render(
@@ -71,7 +72,7 @@ def write_report(
         breakdowns=dict(_breakdowns(gallery)),
         protocol=provenance.protocol_panel(comparison.rows),
         settings=provenance.settings_panel(comparison.rows),
-        provenance=provenance.provenance_panel(contents.records),
+        provenance=provenance.provenance_panel(records),
     )
     replace_file(page, html.encode(errors="replace"))
 
@@ -95,7 +96,7 @@ def _extent(comparison: Comparison) -> str:
     counts = {
         "dataset": len({row.dataset for row in finished}),
         "model": len({row.model for row in finished}),
-        "trial": len(comparison.contents.records),
+        "trial": sum(len(row.records) for row in finished),
     }
     return ", ".join(names.counted(number, noun) for noun, number in counts.items())
 

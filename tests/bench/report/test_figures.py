@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bench.report.figures import ablations, labels, learning, scores
-from bench.report.figures.canvas import PAGE_HEIGHT, house_style, score_label
+from bench.report.figures.canvas import PAGE_HEIGHT, fit, house_style, score_label
 from bench.report.names import DATASETS, MODELS
 from bench.report.statistics.comparison import compare
 from bench.report.statistics.rows import make_rows
@@ -155,6 +155,10 @@ def test_an_axis_names_the_unit_and_the_direction():
     comparison = compare(PAIR)
     labels = [score_label(comparison, m) for m in ("hamming_loss", "peak_memory", "seconds")]
     assert labels == ["Hamming loss (%, lower is better)", "Peak memory (MB)", "Seconds"]
+
+
+def test_a_long_word_keeps_its_start():
+    assert fit("Probabilistic_Methods", 15, lines=1) == "Probabilistic_…"
 
 
 def test_a_long_legend_leaves_the_figure_on_its_page():
