@@ -115,14 +115,14 @@ per_dataset:
   bench:yelp:
     data: {features: standard}
 
-  # The sizes of OGB's examples. They choose the epoch of proteins by ROC AUC; loss is the nearest.
+  # The sizes of OGB's examples. They choose the epoch of proteins by ROC AUC.
   bench:ogbn-arxiv:
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage:
         model: {layers: 3, hidden: 256, dropout: 0.5}
         train: {epochs: 500}
   bench:ogbn-proteins:
-    train: {select: loss}
+    train: {select: macro_auroc}
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage:
         model: {layers: 3, hidden: 256, dropout: 0}

@@ -12,7 +12,8 @@ from pathlib import Path
 from bench.models.catalog import MAIN_MODELS
 from bench.report import names
 from bench.report.figures.ablations import ablation_curves
-from bench.report.figures.canvas import Grid, Plot, house_style, style
+from bench.report.figures.canvas import Grid, Plot, house_style
+from bench.report.figures.looks import look
 from bench.report.statistics.comparison import Comparison, compare
 from bench.report.tables import table_files
 from bench.report.tables.panels import DASH, Cell, Panel, score_panels
@@ -129,7 +130,8 @@ def gain_figure() -> Plot:
         "Default recipes": compared("default", "micro_f1", MAIN_MODELS),
         "Both tuned equally": compared("tuned", "micro_f1"),
     }
-    looks = {title: {**style(place), "linestyle": "none"} for place, title in enumerate(sides)}
+    after = look("ml-gcn") | {"linestyle": "none"}
+    looks = dict(zip(sides, [after | {"markerfacecolor": "white"}, after], strict=True))
     datasets = list(dict.fromkeys(row.dataset for row in compared("tuned", "micro_f1").rows))
     label = "ML-GCN minus GCN (micro-F1 points)"
     figure, [axes] = Grid(WIDTH, 2.3, margin=WIDTH - 2).draw([""], "", label, looks)

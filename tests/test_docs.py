@@ -47,6 +47,7 @@ def beside_the_examples(tmp_path, monkeypatch):
         "sampling",
         "metrics",
         "robustness",
+        "breakdowns",
     ],
 )
 def test_a_pages_commands_run(page, monkeypatch):

@@ -19,7 +19,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from bench.report import names
 from bench.report.escape import one_line
 from bench.report.figures.looks import Look
-from bench.report.figures.looks import style as style
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.measures import PER_CENT
 

@@ -53,7 +53,7 @@ def findings(comparison: Comparison, metric: str) -> list[str]:
         sentences.append(
             f"{names.listed(leaders)} {'share' if len(leaders) > 1 else 'has'} the best mean rank "
             f"across {len(ranking.datasets)} datasets ({best:.2f} of {len(ranking.mean_ranks)}); "
-            "ranks are not tested."
+            "the critical-difference diagram tests the ranks."
         )
     return sentences
 

@@ -26,7 +26,8 @@ def test_each_verdict_is_named():
         "1 other difference is not significant.",
         "No difference is significant for MLP.",
         "Not tested (identical scores): ML-GCN on Cora.",
-        "ML-GCN has the best mean rank across 4 datasets (1.38 of 2); ranks are not tested.",
+        "ML-GCN has the best mean rank across 4 datasets (1.38 of 2); "
+        "the critical-difference diagram tests the ranks.",
     ]
 
 
