@@ -13,6 +13,9 @@ per_model:
   fusion:  # chosen on validation nodes, here and below; see docs/fusion.md
     train: {epochs: 100, lr: 0.005, weight_decay: 3e-4, decay_on: all, select: loss,
             validate_every: 5}
+  multifix:  # Zhao and Khosla, 2024
+    train: {epochs: 1000, lr: 0.05, weight_decay: 5e-4, decay_on: all, select: loss,
+            patience: 100}
 
 per_dataset:
   # Kipf and Welling, 2017.
@@ -33,17 +36,27 @@ per_dataset:
         train: {decay_on: all}
       gcnii:  # Chen et al., 2020
         train: {decay_on: all, epochs: 1500, select: loss, patience: 100}
+      grand:  # Feng et al., 2020
+        train: {decay_on: all, epochs: 5000, select: loss, patience: 200}
   cora, cora-linqs:
     per_model:
+      grand:
+        model: {steps: 8, samples: 4, input_dropout: 0.5}
       gcnii:
         model: {layers: 64, dropout: 0.6, input_dropout: 0.6, conv_weight_decay: 0.01}
   citeseer:
     per_model:
+      grand:
+        model: {lambda_consistency: 0.7, temperature: 0.3, dropout: 0.2}
       gcnii:
         model: {layers: 32, hidden: 256, theta: 0.6, dropout: 0.7, input_dropout: 0.7,
                 conv_weight_decay: 0.01}
   pubmed:
     per_model:
+      grand:
+        model: {steps: 5, samples: 4, temperature: 0.2, input_dropout: 0.6, dropout: 0.8,
+                batch_norm: true}
+        train: {lr: 0.2, patience: 100}
       gat:
         model: {output_heads: 8}
         train: {lr: 0.01, weight_decay: 1e-3}

@@ -35,6 +35,20 @@ class Output(NamedTuple):
     logits: Tensor
     hidden: Features | None = None
 
+    def carrying(self, **values: Any) -> "Output":
+        """This output with further results of `forward`, which the losses find in `carried`."""
+        output = _Carrying(*self)
+        vars(output).update(values)
+        return output
+
+    @property
+    def carried(self) -> dict[str, Any]:
+        return getattr(self, "__dict__", {})
+
+
+class _Carrying(Output):
+    """Still a pair, as callers unpack it."""
+
 
 class Term(NamedTuple):
     """An extra loss: its value for each seed, and its weight in the sum."""
@@ -134,6 +148,10 @@ class NodeClassifier(LightningModule):
         """Logits for the batch's nodes. Its only labels are the training nodes', `y_train`."""
         raise NotImplementedError
 
+    def fit_loss(self, output: Output, batch: NodeBatch) -> Tensor:
+        """The main loss of each seed."""
+        return self.task.loss(output.logits, batch)
+
     def extra_losses(self, output: Output, batch: NodeBatch) -> dict[str, Term]:
         """Losses beside the main one, by name. `batch.y` holds the training labels."""
         return {}
@@ -197,7 +215,7 @@ class NodeClassifier(LightningModule):
     def training_step(self, batch: NodeBatch, batch_idx: int = 0) -> Any:
         """The loss and its curves. An override may return the loss alone."""
         output = self._run(batch)
-        total = self.task.loss(output.logits, batch)
+        total = self.fit_loss(output, batch)
         curves = {"train/loss_fit": total.detach()}
         for name, term in self.extra_losses(output, batch).items():
             value, weight = Term(term) if isinstance(term, Tensor) else term

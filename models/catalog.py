@@ -4,13 +4,14 @@ They stand here and not in the model's file, so that planning and tables need no
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from bench.errors import BenchError, unknown_name
 from bench.models.costs import FLOAT, network, solved
 from bench.models.fusion.cost import fusion_cost
+from bench.models.rivals.costs import grand_cost, multifix_cost
 from bench.models.settings import (
     Count,
     Depth,
@@ -38,6 +39,7 @@ MAIN_MODELS = ("gcn", "partly-ml-gcn", "ml-gcn")
 RESERVED_NAMES = {*MAIN_MODELS, "prior", "mlp", "label-propagation", "deepwalk"}
 RESERVED_NAMES |= {"cheb", "sage", "gat", "appnp", "gcnii"}
 
+_VECTOR_A_NODE = "it learns a vector for each node, and an unseen node has none"
 _DROPOUT = {"low": 0.0, "high": 0.8, "step": 0.1}
 _RESTART = {"low": 0.05, "high": 0.8, "log": True}
 _WIDTH = {"hidden": [32, 64, 128, 256], "dropout": _DROPOUT}
@@ -154,7 +156,7 @@ _add(
     has_loss=False,
     on_host=True,
     declines=_needs_edges,
-    transductive="it learns a vector for each node, and an unseen node has none",
+    transductive=_VECTOR_A_NODE,
     cost=lambda model, sizes: solved(
         sizes,
         memory=24 * sizes.nodes * (model["walk_length"] + model["dimensions"]),
@@ -257,6 +259,60 @@ _add(
         "alpha": _RESTART,
         "theta": {"low": 0.25, "high": 1.5, "step": 0.25},
     },
+)
+
+
+class GRANDSettings(Settings):
+    hidden: Width = 32
+    dropout: Rate = 0.5
+    input_dropout: Rate = 0.0
+    node_dropout: Rate = 0.5
+    steps: Depth = 2
+    samples: int = Field(2, ge=1, le=100)
+    lambda_consistency: Weight = 1.0
+    temperature: float = Field(0.5, gt=0)
+    batch_norm: bool = False
+
+
+_add(
+    "grand",
+    "GRAND",
+    "an MLP on randomly propagated features, with a consistency loss",
+    "rivals.grand:GRAND",
+    settings=GRANDSettings,
+    packs=True,
+    cost=grand_cost,
+    space=_WIDTH
+    | {
+        "steps": [1, 2, 4, 8],
+        "node_dropout": _DROPOUT,
+        "lambda_consistency": {"low": 0.03, "high": 3.0, "log": True},
+        "temperature": {"low": 0.2, "high": 1.0, "step": 0.1},
+    },
+)
+
+
+class MultiFixSettings(LayerSettings):
+    hidden: Width = 256
+    dropout: Rate = 0.0
+    variant: Literal["linear", "mlp1", "mlp3"] = "mlp1"
+    label_layers: Depth = 5
+    dimensions: Width = 64
+    walks: Count = 10
+    walk_length: int = Field(10, ge=2, le=10_000)
+    window: Count = 5
+
+
+_add(
+    "multifix",
+    "MultiFix",
+    "GCNs on features and on training labels, joined with DeepWalk",
+    "rivals.multifix:MultiFix",
+    settings=MultiFixSettings,
+    packs=True,
+    transductive=_VECTOR_A_NODE,
+    cost=multifix_cost,
+    space=_WIDTH | {"variant": ["linear", "mlp1", "mlp3"], "label_layers": [1, 2, 3, 5]},
 )
 _add(
     "fusion",

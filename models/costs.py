@@ -69,6 +69,13 @@ class Estimate:
     def on_host(self) -> float:
         return max(self.per_seed if self.off_device is None else self.off_device, 1)
 
+    def plus(self, floats: float, work: float) -> "Estimate":
+        """With this many more values for each seed to step through, and this much more work."""
+        more = floats * FLOAT
+        return replace(
+            self, per_seed=self.per_seed + more, hot=self.hot + more / 2, work=self.work + work
+        )
+
     def memory(self, seeds: int) -> float:
         return self.fixed + seeds * self.per_seed
 

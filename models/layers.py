@@ -12,9 +12,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bench.models.packed.activation import relu_dropout
-from bench.models.packed.blocks import Block, Features, Nodes
+from bench.models.packed.blocks import Block, Features, Nodes, gather_rows
 from bench.models.packed.dense import Rows, add_bias_, product
-from bench.models.packed.field import Field, own_features, receptive_field
+from bench.models.packed.field import Field, other_nodes, own_features, receptive_field
 from bench.models.packed.random import Streams
 from bench.models.packed.sparse import SparseOperator
 
@@ -28,9 +28,14 @@ __all__ = [
     "Nodes",
     "Normalization",
     "ReluDropout",
+    "SparseOperator",
     "Streams",
+    "as_dense",
+    "gather_rows",
     "glorot",
+    "other_nodes",
     "own_features",
+    "plus_bias",
     "receptive_field",
     "transform",
 ]
@@ -54,6 +59,19 @@ def glorot(in_channels: int, out_channels: int) -> float:
 def transform(h: Features, weight: Tensor, nodes: Nodes | None = None) -> Tensor:
     """`h @ weight` for each seed, whether h is sparse or dense."""
     return h @ weight if isinstance(h, SparseOperator) else product(h, weight, _rows(h, nodes))
+
+
+def plus_bias(h: Tensor, bias: Tensor, nodes: Nodes | None = None) -> Tensor:
+    """`h + bias` for each seed. A broadcast sum would round its gradient by the pack's size."""
+    return add_bias_(h.clone(), bias, _rows(h, nodes))
+
+
+def as_dense(x: Features) -> Tensor:
+    """A receptive field's features as a tensor, whether they are sparse or not."""
+    if isinstance(x, Tensor):
+        return x
+    rows = [torch.from_numpy(matrix.toarray()) for matrix in x.matrices]
+    return nn.utils.rnn.pad_sequence(rows, batch_first=True).to(x.device)
 
 
 class _Affine(nn.Module):

@@ -30,6 +30,7 @@ def measure(model, task):
     graph = random_graph(task=task, features="dense" if task == "multiclass" else "sparse")
     if "dimensions" in fields:
         settings["model.dimensions"] = 4
+    settings |= {f"model.{name}": 3 for name in fields if name.endswith("_batches")}
     (trial,) = train(graph, source, settings, seeds=[1], config=load_config("default"))
     experiment = trial.record.experiment
     return f"{experiment.model}, revision {experiment.revision}, {task}", {
