@@ -231,6 +231,7 @@ class _Checks:
 
         def after_the_hook(model: NodeClassifier, batch: NodeBatch) -> Tensor:
             trained = {name: value.clone() for name, value in model.named_parameters()}
+            model.is_choosing_epoch = True  # a step after training may read any training label
             model.before_training(batch)
             model.load_state_dict(trained, strict=False)
             return model(batch.masking(np.array([[hub]])) if is_masked else batch).logits

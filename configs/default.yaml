@@ -16,6 +16,9 @@ per_model:
   multifix:  # Zhao and Khosla, 2024
     train: {epochs: 1000, lr: 0.05, weight_decay: 5e-4, decay_on: all, select: loss,
             patience: 100}
+  corgcn:  # Bei et al., 2025. Their batch of 1,024 nodes holds about 650 training nodes or fewer.
+    train: {epochs: 1500, lr: 0.001, weight_decay: 1e-6, decay_on: all, select: micro_auroc,
+            patience: 100, batch_size: 650}
 
 per_dataset:
   # Kipf and Welling, 2017.
@@ -36,10 +39,15 @@ per_dataset:
         train: {decay_on: all}
       gcnii:  # Chen et al., 2020
         train: {decay_on: all, epochs: 1500, select: loss, patience: 100}
+      planetoid:  # Yang et al., 2016, who give no number of epochs
+        data: {features: raw}
+        train: {optimizer: sgd, lr: 0.1, weight_decay: 0, epochs: 10000, validate_every: 20}
       grand:  # Feng et al., 2020
         train: {decay_on: all, epochs: 5000, select: loss, patience: 200}
   cora, cora-linqs:
     per_model:
+      planetoid:  # the paper's better variant, here and by default on the other two
+        model: {variant: transductive}
       grand:
         model: {steps: 8, samples: 4, input_dropout: 0.5}
       gcnii:
@@ -95,15 +103,24 @@ per_dataset:
       gcn, partly-ml-gcn, ml-gcn:
         model: {normalization: row}
         train: {lr: 0.1}
+      corgcn:
+        model: {candidates: 4096}
+        train: {batch_size: 2500}
       fusion:
         model: {penalty: 2}
         train: {weight_decay: 1e-4}
+  humloc:
+    per_model:
+      corgcn:
+        model: {neighbours: 7}
   eukloc:
     per_model:
       fusion:
         train: {weight_decay: 1e-4}
   pcg:
     per_model:
+      corgcn:
+        model: {neighbours: 19}
       fusion:
         model: {label_scale: 1}
         train: {weight_decay: 1e-3}

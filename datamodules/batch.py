@@ -127,6 +127,17 @@ class NodeBatch:
         part.sample, part._whole = sample, self
         return part
 
+    def other_nodes(self, nodes: np.ndarray | None = None) -> "NodeBatch":
+        """A batch without answers, of all nodes of this graph, or of some sampled as these are."""
+        every = np.arange(self.inputs.num_nodes)
+        own = self.inputs, [every] * len(self.nodes), None, every, self.device
+        other = NodeBatch(*own, self._training, self.origin)
+        other._derived = self.whole.derived("every node", dict)
+        if nodes is None:
+            return other
+        sample = (self.sample or Sample(nodes))._replace(places=nodes, is_everything=False)
+        return other.part(sample)
+
     @property
     def whole(self) -> "NodeBatch":
         """The batch that this one is a part of, or else itself."""

@@ -16,8 +16,9 @@ from bench.errors import BenchError
 from bench.models.chunks import in_chunks
 from bench.models.metrics import Answers
 from bench.models.packed.adam import PackAdam
-from bench.models.packed.blocks import Features
+from bench.models.packed.blocks import Features, gather_rows
 from bench.models.packed.random import Streams
+from bench.models.packed.sgd import PackSGD
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.models.spec import NO_FEATURES
 from bench.models.tasks import MultiLabel, SingleLabel
@@ -112,6 +113,7 @@ class NodeClassifier(LightningModule):
         )
         self.register_buffer("threshold", torch.zeros(len(self.seeds)))
         self.is_selected = False  # whether an epoch has been chosen, with the threshold that it had
+        self.is_choosing_epoch = False
         self.last_scored: Scored | None = None  # by `Trainer.validate` or `Trainer.test`
         self._label_masking_streams = Streams(self.seeds, "label masking")
         self._has_run_before_training = False
@@ -156,18 +158,45 @@ class NodeClassifier(LightningModule):
         """Losses beside the main one, by name. `batch.y` holds the training labels."""
         return {}
 
+    def refined_logits(self, logits: Tensor, batch: NodeBatch) -> Tensor:
+        """A step after training: better logits for all nodes of the graph, from those of `forward`.
+
+        The epoch is chosen without it. The threshold, scores and predictions come with it.
+        """
+        return logits
+
+    @property
+    def _refines(self) -> bool:
+        is_overridden = type(self).refined_logits is not NodeClassifier.refined_logits
+        return is_overridden and not (self.training or self.is_choosing_epoch)
+
     def _forward_without_answers(self, batch: Any, *arguments: Any, **options: Any) -> Any:
         if isinstance(batch, NodeBatch):
             if len(batch.nodes) != len(self.seeds):
                 raise BenchError("The model and the data module need the same `seeds`.")
-            if (
-                not self._has_run_before_training
-            ):  # in any phase: Lightning's sanity check precedes training
+            # In any phase: Lightning's sanity check precedes training.
+            if not self._has_run_before_training:
                 _run_before_training(self, batch)
             batch = batch.without_answers()
-            if batch.chunk and not (arguments or options):
-                spread = self._has_other_ranks and not self.trainer.predicting
-                return Output(*in_chunks(self._run, batch, self.out_channels, spread))
+            if not (arguments or options):
+                refines = self._refines and batch.sample is None  # and so not a chunk
+                return self._refined(batch) if refines else self._unrefined(batch)
+        return self._own_forward(batch, *arguments, **options)
+
+    def _refined(self, batch: NodeBatch) -> Output:
+        every = batch.other_nodes()
+        every.chunk = batch.chunk
+        logits, hidden = self._checked(self._unrefined(every), every)
+        logits = gather_rows(self.refined_logits(logits, every), batch.index)
+        return Output(logits, gather_rows(hidden, batch.index) if torch.is_tensor(hidden) else None)
+
+    def _unrefined(self, batch: NodeBatch) -> Any:
+        if not batch.chunk:
+            return self._own_forward(batch)
+        spread = self._has_other_ranks and not self.trainer.predicting
+        return Output(*in_chunks(self._run, batch, self.out_channels, spread))
+
+    def _own_forward(self, batch: Any, *arguments: Any, **options: Any) -> Any:
         try:
             return type(self).forward(self, batch, *arguments, **options)
         except AnswersHidden as error:
@@ -178,8 +207,11 @@ class NodeClassifier(LightningModule):
         return self._trainer is not None and self.trainer.world_size > 1 and dist.is_initialized()
 
     def on_fit_start(self) -> None:
-        self.is_selected = False
+        self.is_selected, self.is_choosing_epoch = False, True
         self._has_run_before_training &= self.trainer.ckpt_path is not None
+
+    def on_fit_end(self) -> None:
+        self.is_choosing_epoch = False
 
     def backward(self, loss: Tensor, *arguments: Any, **options: Any) -> None:
         weighted = loss if self._rank_weight == 1 else self._rank_weight * loss
@@ -197,7 +229,10 @@ class NodeClassifier(LightningModule):
         return batch.masking(np.sort(places))
 
     def _run(self, batch: NodeBatch) -> Output:
-        output, expected = self(batch), (len(self.seeds), len(batch), self.out_channels)
+        return self._checked(self(batch), batch)
+
+    def _checked(self, output: Any, batch: NodeBatch) -> Output:
+        expected = len(self.seeds), len(batch), self.out_channels
         logits = getattr(output, "logits", None)
         if not isinstance(logits, Tensor) or logits.shape != expected:
             found = tuple(logits.shape) if isinstance(logits, Tensor) else type(output).__name__
@@ -229,7 +264,7 @@ class NodeClassifier(LightningModule):
     def validation_step(self, batch: NodeBatch, batch_idx: int = 0) -> dict[str, Tensor]:
         """While fitting, the scores that are cheap enough for every epoch; else all of them."""
         logits = self._run(batch).logits
-        if self.task.multilabel and not self.is_selected:
+        if self.task.multilabel and (self._refines or not self.is_selected):
             self.threshold.copy_(self.task.tune_threshold(logits, batch))
         scores = self.task.running_f1(logits, batch, self.threshold)
         scores["loss"] = self.task.loss(logits, batch, weighted=False)
@@ -278,6 +313,8 @@ class NodeClassifier(LightningModule):
         return [group for group in groups if group["params"]]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.recipe.optimizer == "sgd":
+            return PackSGD(self.parameter_groups(), self.recipe.lr)
         decoupled = self.recipe.optimizer == "adamw"
         return PackAdam(self.parameter_groups(), len(self.seeds), self.recipe.lr, decoupled)
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from bench.errors import BenchError, unknown_name
 from bench.models.costs import FLOAT, network, solved
 from bench.models.fusion.cost import fusion_cost
-from bench.models.rivals.costs import grand_cost, multifix_cost
+from bench.models.rivals.costs import corgcn_cost, grand_cost, multifix_cost, planetoid_cost
 from bench.models.settings import (
     Count,
     Depth,
@@ -20,6 +20,7 @@ from bench.models.settings import (
     LayerSettings,
     MLGCNSettings,
     PartlyMLGCNSettings,
+    PlanetoidSettings,
     Rate,
     StackSettings,
     Weight,
@@ -156,7 +157,7 @@ _add(
     has_loss=False,
     on_host=True,
     declines=_needs_edges,
-    transductive=_VECTOR_A_NODE,
+    transductive=lambda model: _VECTOR_A_NODE,
     cost=lambda model, sizes: solved(
         sizes,
         memory=24 * sizes.nodes * (model["walk_length"] + model["dimensions"]),
@@ -260,6 +261,18 @@ _add(
         "theta": {"low": 0.25, "high": 1.5, "step": 0.25},
     },
 )
+_add(
+    "planetoid",
+    "Planetoid",
+    "a classifier beside an embedding that predicts each node's context",
+    "rivals.planetoid:Planetoid",
+    settings=PlanetoidSettings,
+    packs=True,
+    on_host=True,
+    transductive=lambda model: _VECTOR_A_NODE if model.get("variant") == "transductive" else None,
+    cost=planetoid_cost,
+    space={"dimensions": [32, 50, 128], "context_lr": {"low": 1e-4, "high": 1e-2, "log": True}},
+)
 
 
 class GRANDSettings(Settings):
@@ -298,7 +311,7 @@ class MultiFixSettings(LayerSettings):
     variant: Literal["linear", "mlp1", "mlp3"] = "mlp1"
     label_layers: Depth = 5
     dimensions: Width = 64
-    walks: Count = 10
+    walks: Count = 50
     walk_length: int = Field(10, ge=2, le=10_000)
     window: Count = 5
 
@@ -310,9 +323,29 @@ _add(
     "rivals.multifix:MultiFix",
     settings=MultiFixSettings,
     packs=True,
-    transductive=_VECTOR_A_NODE,
+    transductive=lambda model: _VECTOR_A_NODE,
     cost=multifix_cost,
     space=_WIDTH | {"variant": ["linear", "mlp1", "mlp3"], "label_layers": [1, 2, 3, 5]},
+)
+
+
+class CorGCNSettings(Settings):
+    layers: Depth = 2
+    hidden: Width = 64
+    dropout: Rate = 0.3
+    neighbours: Depth = 5
+    candidates: int = Field(1024, ge=2, le=10**6)
+    halve_every: Count = 200
+
+
+_add(
+    "corgcn",
+    "CorGCN",
+    "a graph for each label, mixed by the labels' correlations",
+    "rivals.corgcn:CorGCN",
+    settings=CorGCNSettings,
+    cost=corgcn_cost,
+    space={"hidden": [32, 64, 128], "dropout": _DROPOUT, "neighbours": [3, 5, 7, 11, 19]},
 )
 _add(
     "fusion",
@@ -335,8 +368,37 @@ _add(
 )
 
 
+class CorrectAndSmoothSettings(Settings):
+    correction_alpha: float = Field(0.8, ge=0, le=1)
+    smoothing_alpha: float = Field(0.8, ge=0, le=1)
+    correction_matrix: Literal["auto", "symmetric", "row", "column"] = "auto"
+    smoothing_matrix: Literal["auto", "symmetric", "row", "column"] = "auto"
+    spread_steps: Depth = 50
+
+
+# No model by itself: it follows another, as in `correct-and-smooth+mlp`.
+CORRECT_AND_SMOOTH = ModelSpec(
+    "correct-and-smooth",
+    "Correct and Smooth",
+    "a model's errors, and then the labels, spread along the edges",
+    "bench.models.rivals.correct_and_smooth:CorrectAndSmooth",
+    settings=CorrectAndSmoothSettings,
+    declines=lambda graph, data: (
+        None if graph.adjacency.nnz else "it spreads labels along edges, and the graph has none"
+    ),
+    space={
+        "correction_alpha": [0.0, 0.3, 0.6, 0.8, 0.9, 1.0],
+        "smoothing_alpha": {"low": 0.0, "high": 0.9, "step": 0.1},
+        "correction_matrix": ["auto", "row", "column"],
+        "smoothing_matrix": ["auto", "row", "column"],
+    },
+)
+CATALOG = MODELS | {CORRECT_AND_SMOOTH.name: CORRECT_AND_SMOOTH}  # what a `per_model` can name
+PREFIXES = (*ADDED_LOSSES, CORRECT_AND_SMOOTH.name)
+
+
 def resolve_model(source: str | Callable[..., Any]) -> ModelSpec:
-    """The model for a name, `MODULE:CALLABLE`, `ml-gcn+` either of those, or a callable."""
+    """The model for a name, `MODULE:CALLABLE`, either after a prefix and +, or a callable."""
     if not isinstance(source, str):
         if not callable(source):
             raise BenchError(f"A model is a name or a callable, not a {type(source).__name__}.")
@@ -344,9 +406,13 @@ def resolve_model(source: str | Callable[..., Any]) -> ModelSpec:
         return users_model(
             getattr(named, "__name__", type(named).__name__), source, MODELS.values()
         )
-    losses, plus, encoder = source.partition("+")
-    if plus and losses.lower() in ADDED_LOSSES:
-        return resolve_model(encoder).with_losses(MODELS[losses.lower()])
+    prefix, plus, rest = source.partition("+")
+    if plus and prefix.lower() in ADDED_LOSSES:
+        return resolve_model(rest).with_losses(MODELS[prefix.lower()])
+    if prefix.lower() == CORRECT_AND_SMOOTH.name:
+        if not rest:
+            raise BenchError(f"{prefix} follows another model. Name it, as in {prefix}+mlp.")
+        return resolve_model(rest).followed_by(CORRECT_AND_SMOOTH)
     if is_plugin(source):
         place, name = source.rsplit(":", 1)
         module = place.removesuffix(".py").replace("\\", "/").rsplit("/", 1)[-1]

@@ -90,6 +90,19 @@ def solved(sizes: Sizes, memory: float = 0, work: float = 0) -> Estimate:
     return Estimate(fixed, per_seed=36 * cells, hot=1, work=STEP_WORK + work)
 
 
+def of_every_node(cost: Cost, model: dict[str, Any], sizes: Sizes) -> Estimate:
+    """Of a model that ends by scoring all nodes, and spreading their logits along the edges."""
+
+    def reach(phase: str, hops: int) -> list[tuple[int, int]]:
+        is_whole = phase == "test" and not sizes.is_sampled
+        return [(sizes.nodes, sizes.entries)] * (hops + 1) if is_whole else sizes.reach(phase, hops)
+
+    own = cost(model, replace(sizes, test=sizes.nodes, reach=reach))
+    spreading = 10 * sizes.nodes * sizes.labels * FLOAT + 4 * sizes.entries * ENTRY
+    work = own.work + 1000 * sizes.entries * sizes.labels
+    return replace(own, fixed=own.fixed + spreading, work=work)
+
+
 def _number(model: dict[str, Any], setting: str, default: int) -> int:
     value = model.get(setting)
     return value if type(value) is int else default

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from bench.models.packed.activation import relu_dropout
 from bench.models.packed.blocks import Block, Features, Nodes, gather_rows
 from bench.models.packed.dense import Rows, add_bias_, product
-from bench.models.packed.field import Field, other_nodes, own_features, receptive_field
+from bench.models.packed.field import Field, own_features, receptive_field
 from bench.models.packed.random import Streams
 from bench.models.packed.sparse import SparseOperator
 
@@ -33,7 +33,6 @@ __all__ = [
     "as_dense",
     "gather_rows",
     "glorot",
-    "other_nodes",
     "own_features",
     "plus_bias",
     "receptive_field",

@@ -1,10 +1,9 @@
 """Settings of the `model`, `train` and `decision` sections. Imports no torch."""
 
-from collections.abc import Callable
 from inspect import get_annotations
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_serializer, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bench.errors import BenchError, WrongTask
 from bench.models.losses import LOSSES
@@ -32,16 +31,13 @@ class StackSettings(LayerSettings):
     learned_residual: bool = False
     linear_head: bool = False
 
-    @model_serializer(mode="wrap")
-    def _without_unused_options(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        """The key of a user's subclass holds every setting, and must not gain these three.
 
-        A subclass that declares one itself had it before, and keeps it.
-        """
-        subclasses = (kind for kind in type(self).__mro__ if kind is not StackSettings)
-        declared = {name for kind in subclasses for name in get_annotations(kind)}
-        unused = [(name, field.default) for name, field in StackSettings.model_fields.items()]
-        return {n: v for n, v in dump(self).items() if n in declared or (n, v) not in unused}
+def settings_in_key(model: Settings) -> dict[str, Any]:
+    """Of a user's model: all, but for later options that it inherits and leaves at the default."""
+    kinds = [kind for kind in type(model).__mro__ if kind is not StackSettings]
+    declared = {name for kind in kinds for name in get_annotations(kind)}
+    later = StackSettings.model_fields.keys() - declared if isinstance(model, StackSettings) else ()
+    return model.model_dump(mode="json", exclude=set(later) - model.changed().keys())
 
 
 class GCNSettings(StackSettings):
@@ -85,9 +81,34 @@ class FusionSettings(Settings):
         return 3 * min(features, self.dimensions) + self.dimensions + 1, 4 if features else 1
 
 
+class Pretraining(NamedTuple):
+    context_lr: float
+    label_batches: int
+    pairs: int  # in each of those
+    walk_batches: int
+    walks: int
+
+
+class PlanetoidSettings(Settings):
+    variant: Literal["inductive", "transductive"] = "inductive"
+    dimensions: Width = 50
+    context_lr: Annotated[float, Field(gt=0)] | None = None
+    label_batches: Annotated[int, Field(ge=0, le=10**7)] | None = None
+    walk_batches: Annotated[int, Field(ge=0, le=10**6)] | None = None
+
+    def pretraining(self) -> Pretraining:
+        """What is unset is as the authors have it for the variant."""
+        published = {
+            "inductive": Pretraining(0.001, 10_000, 20, 400, 20),
+            "transductive": Pretraining(0.01, 2000, 100, 70, 200),
+        }[self.variant]
+        given = self.model_dump(include=set(Pretraining._fields), exclude_none=True)
+        return published._replace(**given)
+
+
 class TrainSettings(Settings):
     epochs: Count = 200
-    optimizer: Literal["adam", "adamw"] = "adam"
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
     lr: float = Field(0.01, gt=0)
     weight_decay: Weight = 5e-4
     decay_on: Literal["all", "first_layer"] = "all"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -48,10 +49,12 @@ class ModelSpec:
         cost: estimates its memory and time. None for a plain module, which is measured.
         space: what `tune` searches by default, by `model` setting, as a space file gives it.
         declines: gives the reason why the model cannot apply to a graph, if there is one.
-        transductive: why it cannot score unseen nodes, if it never can.
+        transductive: gives the reason why, with these `model` settings, it cannot score unseen
+            nodes, if there is one.
         uses_edges: whether its layers hear from neighbours, which `train.fanout` would sample.
         needs_features: whether it takes a vector for each node where a graph has no features.
         losses: the name in `ADDED_LOSSES` of the losses wrapped around the target.
+        final_step: the entry of a step that follows the training of all that.
         parent: the built-in model that a user's class extends, and whose recipes it takes.
         open_settings: whether a user's factory takes `**kwargs`.
         sources: the user's files that `revision` covers, as they were then.
@@ -73,10 +76,11 @@ class ModelSpec:
     cost: costs.Cost | None = costs.network
     space: dict[str, Any] = field(default_factory=dict)
     declines: Callable[["Graph", Any], str | None] = lambda graph, data_settings: None
-    transductive: str = ""
+    transductive: Callable[[dict[str, Any]], str | None] = lambda model: None
     uses_edges: bool = True
     needs_features: bool = True
     losses: str | None = None
+    final_step: "ModelSpec | None" = None
     parent: str | None = None
     open_settings: bool = False
     shortcuts: tuple[str, ...] = ()
@@ -99,7 +103,12 @@ class ModelSpec:
         """What `--models` takes to find this model again."""
         if self.is_built_in or not isinstance(self.target, str):
             return self.name
-        return f"{self.losses}+{self.target}" if self.losses else self.target
+        return "+".join([*self.prefixes, self.target])
+
+    @property
+    def prefixes(self) -> list[str]:
+        """What stands before the model's own name, as in `correct-and-smooth+ml-gcn+sage`."""
+        return [name for name in (self.final_step and self.final_step.name, self.losses) if name]
 
     def load_target(self) -> Callable[..., Any]:
         return load_callable(self.target) if isinstance(self.target, str) else self.target
@@ -130,36 +139,51 @@ class ModelSpec:
     def load_class(self) -> "type[NodeClassifier]":
         target: Any = self.load_target()
         members: dict[str, Any] = {"Settings": self.settings}
+        mixins = [ADDED_LOSSES[self.losses]] if self.losses else []
+        if self.final_step:
+            mixins.insert(0, (str(self.final_step.target), self.final_step.settings))
         if not _is_classifier(target):
-            added = ADDED_LOSSES[self.losses][1].model_fields if self.losses else {}
+            added = {name for _, settings in mixins for name in settings.model_fields}
             members |= {
                 "factory": staticmethod(target),
                 "factory_settings": tuple(n for n in self.settings.model_fields if n not in added),
                 "label": self.source,
             }
             target = import_module("bench.models.wrapper").ModuleClassifier
-        elif not self.losses:
+        elif not mixins:
             return target
-        bases = [target]
         if self.losses:
-            bases.insert(0, load_callable(ADDED_LOSSES[self.losses][0]))
             members["needs_hidden"] = True
-        return type(target.__name__, tuple(bases), members)
+        bases: Any = (*(load_callable(source) for source, _ in mixins), target)
+        return type(target.__name__, bases, members)
 
-    def with_losses(self, owner: "ModelSpec") -> "ModelSpec":
-        """This model under the losses of `owner`, one of `ADDED_LOSSES`."""
-        added = ADDED_LOSSES[owner.name][1]
+    def _under(self, owner: "ModelSpec", added: type[Settings]) -> "ModelSpec":
         if clash := sorted(added.model_fields.keys() & self.settings.model_fields.keys()):
             raise BenchError(f"{self.name} already has the setting {clash[0]!r} of {owner.name}+.")
-        if not self.has_hidden:
-            raise BenchError(f"{self.name} has no hidden vectors for {owner.name}+ to train.")
         bases = (added,) if self.settings is Settings else (added, self.settings)
         return replace(
             self,
             name=f"{owner.name}+{self.name}",
             settings=create_model("WrappedSettings", __base__=bases),
             revision=f"{owner.revision}+{self.revision}",
-            losses=owner.name,
+        )
+
+    def with_losses(self, owner: "ModelSpec") -> "ModelSpec":
+        """This model under the losses of `owner`, one of `ADDED_LOSSES`."""
+        if step := self.final_step:
+            raise BenchError(f"{step.name}+ goes first, as in {step.name}+{owner.name}+sage.")
+        wrapped = self._under(owner, ADDED_LOSSES[owner.name][1])
+        if not self.has_hidden:
+            raise BenchError(f"{self.name} has no hidden vectors for {owner.name}+ to train.")
+        return replace(wrapped, losses=owner.name)
+
+    def followed_by(self, step: "ModelSpec") -> "ModelSpec":
+        """This model with the `refined_logits` of another."""
+        return replace(
+            self._under(step, step.settings),
+            final_step=step,
+            cost=self.cost and partial(costs.of_every_node, self.cost),
+            declines=lambda graph, data: self.declines(graph, data) or step.declines(graph, data),
         )
 
 

@@ -271,6 +271,8 @@ class ModuleClassifier(NodeClassifier):
         return self._terms(module.extra_losses(logits, *labels))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.recipe.optimizer == "sgd":
+            return super().configure_optimizers()
         kind = torch.optim.AdamW if self.recipe.optimizer == "adamw" else torch.optim.Adam
         return kind(self.parameter_groups(), lr=self.recipe.lr, fused=True)
 

@@ -34,6 +34,7 @@ PLAIN_MODULES = "PlainGCN", "PlainSAGE", "PlainGAT"
 OWN = ["model.py:Sage", "labels.py:LabelSage", "packed.py:SkipNet", "extra_loss.py:CalmGCN"]
 SHORT = {"train.epochs": 4, "train.select": "last", "train.validate_every": 2}
 SMALL = {"hidden": 8, "layers": 2, "steps": 2, "walks": 1, "walk_length": 8, "dimensions": 4}
+SMALL |= {"label_batches": 3, "walk_batches": 2}
 RECIPES = {
     "multiclass": {},
     "multilabel": {"decision.rule": "tuned"},
@@ -45,11 +46,13 @@ RECIPES = {
     "sampled": {"train.batch_size": 9, "train.fanout": 2, "train.pos_weight": "balanced"},
     "inductive": {"split.inductive": True},
 }
-CASES = [(model, "multilabel") for model in (*MODELS, *OWN)]
+CASES = [(model, "multilabel") for model in (*MODELS, *OWN) if model != "corgcn"]
 CASES += [(model, "multiclass") for model in ("ml-gcn", "cheb", "gat", "fusion", "prior", OWN[0])]
 CASES += [("ml-gcn", recipe) for recipe in ("deep", "batch norm", "closed form", "best epoch")]
+CASES += [("correct-and-smooth+mlp", "multilabel")]
 CASES += [("labels.py:LabelSage", "masked")]
 ON_PARTS = [(model, "sampled") for model in ("ml-gcn", "sage", "gat", "labels.py:LabelSage")]
+ON_PARTS += [("grand", "sampled"), ("corgcn", "sampled")]  # CorGCN seeks senders on the host
 ON_PARTS += [(model, "inductive") for model in ("gcn", "fusion", "label-propagation")]
 # The most copies and waits in a training step, where that is not none.
 IN_A_STEP = {

@@ -31,6 +31,7 @@ def measure(model, task):
     if "dimensions" in fields:
         settings["model.dimensions"] = 4
     settings |= {f"model.{name}": 3 for name in fields if name.endswith("_batches")}
+    settings |= {"model.walks": 2} if model == "multifix" else {}
     (trial,) = train(graph, source, settings, seeds=[1], config=load_config("default"))
     experiment = trial.record.experiment
     return f"{experiment.model}, revision {experiment.revision}, {task}", {

@@ -12,7 +12,7 @@ import yaml
 from bench.datamodules.catalog import DATASETS, OURS, SYNTHETIC
 from bench.datamodules.strict_yaml import DEEPEST, LONGEST
 from bench.errors import BenchError, check_count, unknown_name
-from bench.models.spec import ADDED_LOSSES
+from bench.models.catalog import PREFIXES
 from bench.plan.overrides import Changes, Loader, parse_overrides, split_names
 from bench.plugins import is_plugin
 
@@ -132,14 +132,14 @@ def _sources(document: dict[str, Any], key: str, path: Path) -> tuple[str, ...]:
         raise BenchError(f"{path}: `{key}` is a list of names, not {value!r}.")
 
     def anchored(name: str) -> str:
-        losses, plus, rest = name.partition("+")
-        if key != "models" or losses.lower() not in ADDED_LOSSES:
-            losses, plus, rest = "", "", name
-        file = rest.rsplit(":", 1)[0] if is_plugin(rest) else rest
-        built_in = rest.lower() in ("all", SYNTHETIC, *DATASETS) or rest.lower().startswith(OURS)
+        prefix, plus, rest = name.partition("+")
+        if key == "models" and plus and prefix.lower() in PREFIXES:
+            return f"{prefix}+{anchored(rest)}"
+        file = name.rsplit(":", 1)[0] if is_plugin(name) else name
+        built_in = name.lower() in ("all", SYNTHETIC, *DATASETS) or name.lower().startswith(OURS)
         is_path = file.endswith(".py") if key == "models" else not built_in
         if is_path and (path.parent / file).exists():
-            return f"{losses}{plus}{path.parent / rest}"
+            return str(path.parent / name)
         return name
 
     return tuple(map(anchored, split_names(names)))

@@ -17,7 +17,7 @@ from bench.datamodules.settings import DataSettings, NoiseSettings, SplitRule, S
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError, DataUnavailable
 from bench.models.catalog import MAIN_MODELS, MODELS, resolve_model
-from bench.models.settings import DecisionSettings, TrainSettings
+from bench.models.settings import DecisionSettings, TrainSettings, settings_in_key
 from bench.models.spec import NO_FEATURES, SHORTCUTS, ModelSpec
 from bench.plan import validation
 from bench.plan.config import Config, Layer
@@ -175,7 +175,7 @@ def make_job(source: Source, graph: Graph, spec: ModelSpec, recipe: Recipe) -> J
     deciding = {name: settings.changed() for name, settings in sections.items()}
     deciding["data"].pop("task", None)  # the fingerprint holds the task
     if not spec.is_built_in:  # a user's defaults can change
-        deciding["model"] = recipe.model.model_dump(mode="json")
+        deciding["model"] = settings_in_key(recipe.model)
     deciding["train"].pop("shortcuts", None)  # the revision says whether any are taken
     if train.select == "last":
         deciding["train"].pop("validate_every", None)
@@ -248,8 +248,8 @@ def built_for_planning(job: Job) -> Iterator[tuple[Any, "GraphDataModule", set[P
 def why_transductive(job: Job) -> str | None:
     """The reason why a job's model cannot score nodes that it was not trained with, if any."""
     spec, settings = job.spec, job.experiment.settings
-    if spec.transductive:
-        return spec.transductive
+    if reason := spec.transductive(settings["model"]):
+        return reason
     declared = None if spec.is_built_in else spec.load_class().inductive
     if declared is not None:
         return None if declared else "its class sets inductive = False"

@@ -19,7 +19,7 @@ from bench.datamodules.settings import (
     check_split_changes,
 )
 from bench.errors import BenchError, unknown_name
-from bench.models.catalog import MODELS, RESERVED_NAMES
+from bench.models.catalog import CATALOG, MODELS, RESERVED_NAMES
 from bench.models.settings import MOST_LAYERS, DecisionSettings, TrainSettings
 from bench.models.spec import ModelSpec
 from bench.plan.config import SECTIONS, Layer
@@ -64,8 +64,10 @@ def model_names(spec: ModelSpec, reserved: Collection[str] = MODELS) -> set[str]
     A user's class takes a built-in model's recipe by extending it, never by sharing one of the
     `reserved` names.
     """
-    encoder = spec.name.removeprefix(f"{spec.losses}+").lower()
-    names = {spec.name.lower(), encoder, encoder.rpartition(":")[2]}
+    names = {encoder := spec.name.lower()}
+    for prefix in spec.prefixes:
+        names.add(encoder := encoder.removeprefix(f"{prefix}+"))
+    names |= {encoder.rpartition(":")[2], *([spec.final_step.name] if spec.final_step else [])}
     if spec.is_built_in:
         return names
     return names.difference(reserved) | ({spec.parent} if spec.parent else set())
@@ -111,7 +113,7 @@ def check_layers(
         try:
             for kind, names, used, known in (
                 ("dataset", sections, datasets, [*DATASETS, SYNTHETIC]),
-                ("model", layer.models, running, list(MODELS)),
+                ("model", layer.models, running, list(CATALOG)),
             ):
                 unlisted = [n for n in names if not any(is_named(s, n) for s in listed)]
                 _check_names(kind, unlisted, used, known)
@@ -130,7 +132,7 @@ def _check_names(kind: str, names: Sequence[str], used: Collection[str], known: 
 
 
 def _check_keys(layer: Layer, specs: list[ModelSpec]) -> None:
-    candidates = specs if layer.origin == COMMAND_LINE else [*specs, *MODELS.values()]
+    candidates = specs if layer.origin == COMMAND_LINE else [*specs, *CATALOG.values()]
     if layer.models:
         candidates = [spec for spec in candidates if _names_model(layer, spec)]
     valid = [f"model.{name}" for spec in candidates for name in spec.settings.model_fields]

@@ -84,12 +84,13 @@ def fit(
     )
     trainer.fit(model, datamodule=data)
     if data.validates and history.active.any() and history.epoch % interval:
+        model.is_choosing_epoch = True
         trainer.validate(model, datamodule=data, verbose=False)
     history.restore_best(model)
     model.to(device).eval()
     for buffer in model.buffers() if rank else ():  # each rank has its own running statistics
         torch.distributed.broadcast(buffer, 0)
-    model.is_selected = True
+    model.is_selected, model.is_choosing_epoch = True, False
     return history
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from bench.datamodules.batch import CPU, NodeBatch, Sample
+from bench.datamodules.batch import CPU, NodeBatch
 from bench.datamodules.graph import Matrix
 from bench.datamodules.inputs import GraphInputs
 from bench.errors import BenchError
@@ -104,17 +104,6 @@ def receptive_field(
 def own_features(batch: NodeBatch) -> Features:
     """The features of the batch's own nodes."""
     return receptive_field(batch, 0).features
-
-
-def other_nodes(batch: NodeBatch, nodes: np.ndarray | None = None) -> NodeBatch:
-    """A batch of these nodes of the same graph, or of all, without answers."""
-    every = np.arange(batch.inputs.num_nodes)
-    own = batch.inputs, [every] * len(batch.nodes), None, every, batch.device
-    other = NodeBatch(*own, batch._training, batch.origin)
-    other._derived = batch.whole.derived("every node", dict)
-    if nodes is None:
-        return other
-    return other.part((batch.sample or Sample(nodes))._replace(places=nodes, is_everything=False))
 
 
 def _matrix(batch: NodeBatch, matrix: Propagation) -> sp.csr_array:

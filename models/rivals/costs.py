@@ -3,6 +3,7 @@
 from typing import Any
 
 from bench.models.costs import ENTRY, FLOAT, Estimate, Sizes, network
+from bench.models.settings import PlanetoidSettings
 
 
 def grand_cost(model: dict[str, Any], sizes: Sizes) -> Estimate:
@@ -32,3 +33,26 @@ def multifix_cost(model: dict[str, Any], sizes: Sizes) -> Estimate:
     work += sizes.epochs * 6 * depth * entries * sizes.labels
     base = network(model | {"linear_head": True}, sizes)
     return base.plus(spreading + fields + embedding, work)
+
+
+def planetoid_cost(model: dict[str, Any], sizes: Sizes) -> Estimate:
+    width, plan = model["dimensions"], PlanetoidSettings.model_construct(**model).pretraining()
+    later = sizes.epochs / 10 * (model["variant"] == "inductive")
+    rows = plan.label_batches * plan.pairs + 10 * plan.walks * (plan.walk_batches + later)
+    base = network({"hidden": width}, sizes, hops=[0, 0])
+    return base.plus(sizes.nodes * (8 * width + 20) + 2**22, rows * sizes.nodes * (3 * width + 100))
+
+
+def corgcn_cost(model: dict[str, Any], sizes: Sizes) -> Estimate:
+    labels, width, layers = sizes.labels, model["hidden"], model["layers"]
+    candidates = min(model["candidates"], sizes.nodes)
+    trained = max(sizes.train, candidates)
+    scored = sizes.reach("test", 0)[0][0] + candidates
+    a_view = 8 * width + 3 * labels + 6 * model["neighbours"]
+    floats = max(2 * layers * trained, scored) * labels * a_view + 2**23
+    floats += sizes.nodes * (4 * width + 3 * labels) + sizes.values + 6 * sizes.entries
+    step = (
+        trained * labels * (candidates * (width + 100) + 3 * layers * width * (3 * width + labels))
+    )
+    work = sizes.epochs * step * (1 + 0.5 / sizes.validation_interval)
+    return network(model | {"linear_head": True}, sizes).plus(floats, work)

@@ -18,7 +18,6 @@ from bench.models.layers import (
     Streams,
     as_dense,
     gather_rows,
-    other_nodes,
     plus_bias,
     receptive_field,
     transform,
@@ -62,11 +61,11 @@ class GRAND(NodeClassifier):
         if not self.training:
             return self._sampler(batch)()
         if batch.is_everything:
-            wider, rows = other_nodes(batch), batch.index
+            wider, rows = batch.other_nodes(), batch.index
         else:
             (own,), (random,) = batch.nodes, self.unlabelled.generators
             drawn = np.setdiff1d(random.integers(batch.inputs.num_nodes, size=len(own)), own)
-            wider = other_nodes(batch, np.concatenate([own, drawn]))
+            wider = batch.other_nodes(np.concatenate([own, drawn]))
             rows = torch.arange(len(own), device=batch.device)[None]
         sample = self._sampler(wider)
         logits, hidden = zip(*(sample() for _ in range(self.settings.samples)), strict=True)

@@ -24,6 +24,8 @@ from bench.models.layers import (
     transform,
 )
 
+LENGTH = 4  # of DeepWalk's vectors: at length 1, weight decay all but silences them
+
 
 class MultiFix(NodeClassifier):
     """Zhao and Khosla, "GNN-MultiFix: Addressing the pitfalls for GNNs for multi-label node
@@ -33,8 +35,9 @@ class MultiFix(NodeClassifier):
     over the number of labels in all other rows. As in the paper, a training node's own labels
     are among its inputs, unless `train.label_masking` hides them.
 
-    Departures: the embedding is the suite's DeepWalk, whose vectors have length 1; biases start
-    at 0; single-label data gets a softmax.
+    Departures: the embedding is the suite's DeepWalk, with one pass over 50 walks a node, where
+    there were five over 10, and with vectors of one length; biases start at 0; single-label
+    data gets a softmax.
     """
 
     Settings = MultiFixSettings
@@ -67,7 +70,7 @@ class MultiFix(NodeClassifier):
             cached_embedding(inputs.adjacency, walking, seed, inputs.data_dir)
             for seed in self.seeds
         ]
-        self.register_buffer("position", batch.tensor(np.stack(vectors, dtype=np.float32)))
+        self.register_buffer("position", batch.tensor(LENGTH * np.stack(vectors, dtype=np.float32)))
 
     def forward(self, batch: NodeBatch) -> Output:
         settings, (first, *later) = self.settings, self.readout

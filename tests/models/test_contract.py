@@ -30,6 +30,7 @@ from tests.jobs import named
 CONFIG = load_config("default")
 # Each goes to the models that have it: every dropout is on, and DeepWalk is small.
 SETTINGS = {"hidden": 12, "walks": 2, "walk_length": 8, "dimensions": 8}
+SETTINGS |= {"label_batches": 5, "walk_batches": 3}
 SETTINGS |= {n: 0.3 for s in MODELS.values() for n in s.settings.model_fields if "dropout" in n}
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -218,7 +219,8 @@ def test_every_recipe_takes_the_users_changes(dataset, change):
 
 
 def test_all_models_run_from_one_command(tmp_path):
-    overrides = TINY | {"train.epochs": 3, "synthetic.features": 0}
+    overrides = TINY | {"train.epochs": 3, "synthetic.features": 0, "model.label_batches": 5}
+    overrides |= {"model.walk_batches": 3}
     options = {"seeds": 2, "results": tmp_path, "devices": "cpu", "workers": 1}
     results = bench.run("synthetic", "all", overrides=overrides, **options)
     assert not results.failures

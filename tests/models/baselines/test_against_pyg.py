@@ -13,6 +13,7 @@ from bench.datamodules.pyg import unlabelled_data
 from bench.errors import BenchError
 from bench.models.baselines import attention
 from bench.models.catalog import MODELS
+from bench.models.settings import settings_in_key
 from tests.graphs import random_graph
 from tests.jobs import logits_of, train
 
@@ -247,6 +248,6 @@ def test_a_subclass_keeps_the_key_that_it_had_before_luos_options():
         linear_head: bool = False
 
     options = {"norm_layer", "learned_residual", "linear_head"}
-    assert options & Own().model_dump().keys() == {"linear_head"}
-    assert options & MODELS["gcn"].settings().model_dump().keys() == {"norm_layer"}
-    assert Own(norm_layer="batch").model_dump()["norm_layer"] == "batch"
+    assert options & settings_in_key(Own()).keys() == {"linear_head"}
+    assert options & settings_in_key(MODELS["gcn"].settings()).keys() == {"norm_layer"}
+    assert settings_in_key(Own(norm_layer="batch"))["norm_layer"] == "batch"

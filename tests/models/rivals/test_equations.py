@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from scipy.sparse.csgraph import shortest_path
 
 from bench.datamodules.datamodule import GraphDataModule
 from bench.models.catalog import resolve_model
+from bench.models.rivals import planetoid
+from bench.plan.config import load_config
+from bench.plan.recipes import recipes_for
+from bench.training.fit import build, fit
+from bench.tuning.space import load_space
 from tests.graphs import random_graph
-from tests.jobs import logits_of, train
+from tests.jobs import logits_of, named, plan_jobs, train
 
 both_tasks = pytest.mark.parametrize("task", ["multiclass", "multilabel"])
 
@@ -103,9 +109,150 @@ def test_grand(task, batch_norm, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("grand", {"model.batch_norm": True}), ("multifix", {"model.variant": "mlp3"})],
+    [
+        ("grand", {"model.batch_norm": True}),
+        ("multifix", {"model.variant": "mlp3", "model.walks": 1}),
+    ],
 )
 def test_other_forms_give_a_seed_the_same_bits_in_a_pack(name, settings):
     settings = settings | {"model.hidden": 7, "train.epochs": 3, "split.train": 7}
     (alone,), (_, packed) = (train(random_graph(), name, settings, s) for s in ([1], [0, 1]))
     np.testing.assert_array_equal(logits_of(alone), logits_of(packed))
+
+
+@both_tasks
+@pytest.mark.parametrize("variant", ["inductive", "transductive"])
+def test_planetoid(task, variant, monkeypatch):
+    monkeypatch.setattr(planetoid, "VALUES_AT_ONCE", 1)
+    model, batch, x, _ = prepared(
+        "planetoid", task, variant=variant, label_batches=2, walk_batches=1
+    )
+    model(batch)  # which trains the embedding
+    own = [model.vectors] if variant == "transductive" else list(model.embedding.parameters())
+
+    def embeddings():
+        return model.vectors[0] if variant == "transductive" else linear(model.embedding, x).relu()
+
+    nodes, contexts = np.random.default_rng(0).integers(60, size=(2, 90))
+    softmax = model.contexts.clone().requires_grad_()
+    scores = F.linear(embeddings()[nodes], softmax[0, :, :-1], softmax[0, :, -1])
+    loss = F.cross_entropy(scores, torch.tensor(contexts), reduction="sum")
+    rate, slopes = (
+        model.settings.pretraining().context_lr,
+        torch.autograd.grad(loss, [softmax, *own]),
+    )
+    expected = [value - rate * slope for value, slope in zip([softmax, *own], slopes, strict=True)]
+    model._learn(batch, 0, [(nodes, contexts)])
+    torch.testing.assert_close([model.contexts, *own], expected, atol=1e-6, rtol=1e-5)
+
+    parts = linear(model.from_features, x), linear(model.from_embedding, embeddings())
+    chances = [part.softmax(1) if task == "multiclass" else part.sigmoid() for part in parts]
+    every = *parts, linear(model.join, torch.cat(chances, 1))
+    assert_same_loss(
+        model, batch, sum(cross_entropy(z[batch.nodes[0]], batch, task) for z in every)
+    )
+
+
+def test_planetoids_pairs_share_a_label_or_lie_within_three_steps():
+    graph, random = random_graph(), np.random.default_rng(0)
+    known = np.arange(40, 60)  # the last three have no label
+    y = graph.labels.toarray()
+    (pairs,) = planetoid.label_pairs(known, graph.labels[known], 1, 20_000, random)
+    alike = {(i, j) for i in known for j in known if y[i] @ y[j]}
+    assert set(zip(*pairs, strict=True)) == alike
+    (pairs,) = planetoid.walk_pairs(graph.adjacency, 1, 20_000, random)
+    steps = shortest_path(graph.adjacency, unweighted=True)
+    assert set(steps[pairs]) == {0, 1, 2, 3}
+
+
+@both_tasks
+def test_corgcn(task):
+    model, batch, x, p = prepared("corgcn", task, "dense", hidden=6, dropout=0, neighbours=3)
+    z = F.normalize(linear(model.label_encoder, model.label_vectors[0]), dim=1)
+    h = encoded = linear(model.encoder, x)
+
+    def closeness(u):
+        return (1 + F.cosine_similarity(u, z, dim=-1)).unsqueeze(-1) / 2
+
+    def mlp(layers, inputs):
+        return linear(layers[1], linear(layers[0], inputs).relu())
+
+    views, graphs = closeness(h[:, None]) * h[:, None], []
+    for label in range(5):
+        around = F.normalize((p > 0).float() @ views[:, label], dim=1)
+        senders = (around @ around.T - 9 * torch.eye(60)).topk(3).indices
+        graphs.append(torch.eye(60).scatter(1, senders, 1) / 4)
+    for index, conv in enumerate(model.convs):
+        h, views = (h.relu(), views.relu()) if index else (h, views)
+        h = linear(conv, p @ h)
+        views = torch.stack([linear(conv, graphs[c] @ views[:, c]) for c in range(5)], 1)
+        queries = linear(model.query, z).expand(60, -1, -1)
+        views = F.scaled_dot_product_attention(
+            queries, views @ model.key[0], linear(model.value, views)
+        )
+    pooled = (closeness(views) * views).sum(1) / closeness(views).sum(1)
+    nodes, y = batch.nodes[0], batch.y[0].float()
+    main = cross_entropy(mlp(model.classifier, torch.cat([pooled, h], 1))[nodes], batch, task)
+
+    contrast = F.cross_entropy(encoded[nodes] @ z.T, y / y.sum(1, keepdim=True))
+    focal = 0
+    for inputs in encoded[nodes], y @ z / y.sum(1, keepdim=True):
+        chance = mlp(model.decoder, inputs).sigmoid()
+        right = chance.where(y > 0, 1 - chance)
+        focal -= ((1 - right) ** 2 * right.log() / y.sum(0).clamp(min=1).sqrt()).mean()
+    terms = sum(term * (main / term / 3).detach() for term in (contrast, focal))
+    assert_same_loss(model, batch, main + terms)
+
+
+def test_corgcn_gives_a_node_the_same_logits_in_any_batch():
+    data = GraphDataModule(random_graph(features="dense"))
+    model = resolve_model("corgcn").load_class().for_data(data, candidates=16).eval()
+    test, everywhere = data.batch("test"), model(data.batch("all")).logits
+    for batch in test, test.in_chunks(5):
+        torch.testing.assert_close(model(batch).logits, everywhere[:, test.nodes[0]])
+
+
+def test_corgcn_halves_its_rate_by_epochs_and_not_steps():
+    settings = {"train.epochs": 5, "train.batch_size": 9, "model.halve_every": 2, "model.hidden": 4}
+    model, data = build(*plan_jobs(random_graph(), "corgcn", settings), [0])
+    fit(model, data, torch.device("cpu"))
+    assert model.trainer.optimizers[0].param_groups[0]["lr"] == 0.01 / 4
+
+
+@pytest.mark.parametrize("name", ["planetoid", "grand", "multifix", "corgcn"])
+def test_it_trains_in_mini_batches_and_on_unseen_nodes_or_declines(name):
+    fields = resolve_model(name).settings.model_fields
+    small = {f"model.{key}": 2 for key in fields if key.endswith(("_batches", "walks"))}
+    small |= {"train.epochs": 2}
+    (trial,) = train(random_graph(), name, small | {"train.batch_size": 9, "train.fanout": 2})
+    assert not [warning for warning in trial.record.warnings if "fanout" in warning]
+    unseen = small | {"split.inductive": True, "train.label_masking": 0.5}
+    if name != "multifix":
+        assert np.isfinite(logits_of(train(random_graph(), name, unseen)[0])).all()
+    if name in ("multifix", "planetoid"):
+        variant = {"model.variant": "transductive"} if name == "planetoid" else {}
+        assert not plan_jobs(random_graph(), name, unseen | variant)
+
+
+@pytest.mark.parametrize("name", ["planetoid", "grand", "multifix", "corgcn"])
+def test_a_users_model_of_the_same_name_takes_neither_recipe_nor_space(name):
+    def own(in_channels, out_channels, hidden=8, steps=1, dimensions=2): ...
+
+    layers, space, found = load_config("default").layers, load_space("default"), []
+    for own.__name__ in name, "other":
+        spec = resolve_model(own)
+        (recipe,) = recipes_for(layers, named("cora"), spec)
+        found.append(
+            (recipe.train, recipe.model.changed(), list(space.dimensions(named("cora"), spec)))
+        )
+    assert found[0] == found[1]
+
+
+def test_sgd_steps_as_torchs_does():
+    recipe = {"optimizer": "sgd", "lr": 0.3, "weight_decay": 0.1}
+    (ours, batch, *_), (theirs, *_) = (prepared("gcn", train=recipe) for _ in range(2))
+    reference = torch.optim.SGD(theirs.parameters(), 0.3, weight_decay=0.1)
+    for model, optimizer in (ours, ours.configure_optimizers()), (theirs, reference):
+        model.training_step(batch)["loss"].backward()
+        optimizer.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
