@@ -186,9 +186,11 @@ def as_latex(table: Table) -> str:
         room -= height
 
     for panel in table.panels:
-        # Letters are wider than the digits and spaces that LATEX_COLUMNS reckons with.
+        # Letters and bold are wider than the digits and spaces that LATEX_COLUMNS reckons with.
         letters = sum(max(len(line[i].text) for line in panel.body) for i in range(panel.labels))
-        for part, widths in _fitted(panel, LATEX_COLUMNS - min(8, letters // 6)):
+        bold = sum(any(cell.best for cell in column) for column in zip(*panel.body, strict=True))
+        wider = max(min(8, letters // 6), min(12, 3 * bold) * (bold > 3))
+        for part, widths in _fitted(panel, LATEX_COLUMNS - wider):
             for lines, height in _latex_grids(part, widths, room):
                 place(lines, height)
     for note in table.notes:
