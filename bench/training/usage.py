@@ -28,7 +28,7 @@ class PeakMemory:
             torch.cuda.reset_peak_memory_stats(device)
             self._before = self._peak()
             return
-        with suppress(OSError, AttributeError, TypeError):  # Linux with glibc only
+        with suppress(OSError, AttributeError, TypeError, KeyError):  # Linux with glibc only
             ctypes.CDLL(None).malloc_trim(0)  # pages kept from an earlier pack would not count
             Path("/proc/self/clear_refs").write_text("5")  # resets the peak
             self._before = self._peak()
@@ -36,8 +36,8 @@ class PeakMemory:
     def _peak(self) -> int:
         if self.device.type == "cuda":
             return torch.cuda.max_memory_allocated(self.device)
-        status = Path("/proc/self/status").read_bytes()
-        return 1024 * sum(map(int, re.findall(rb"VmHWM:\s*(\d+)", status)))
+        sizes = dict(re.findall(rb"(\w+):\s*(\d+) kB", Path("/proc/self/status").read_bytes()))
+        return 1024 * (int(sizes[b"VmHWM"]) - int(sizes[b"RssFile"]))  # less the libraries' code
 
     def in_bytes(self) -> int | None:
         return max(0, self._peak() - self._before) if self._before is not None else None
