@@ -117,7 +117,11 @@ def rescore(path: Path, own: Sequence[UsersMetric], graphs: Graphs) -> Rescored:
     refuse_archived(path)
     folder, outcome, slicer = ResultsFolder(path), Rescored(), cache(Slicer)
     wanting = [
-        r for r in folder.read().records if _lacks_any(r) or not all(m.is_in(r) for m in own)
+        record
+        for record in folder.read().records
+        if _lacks_any(record)
+        or folder.lacks_by_label(record)
+        or not all(m.is_in(record) for m in own)
     ]
     for _, group in groupby(wanting, lambda record: record.experiment.key):
         records = list(group)

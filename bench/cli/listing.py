@@ -20,7 +20,7 @@ def list_names() -> None:
         print(f"  {name:<{WIDTH}} {spec.summary}")
         if settings := ", ".join(spec.settings.model_fields):
             print(f"  {'':<{WIDTH}}   model.*: {settings}")
-    print("  also: MODULE:CALLABLE, ml-gcn+MODEL, partly-ml-gcn+MODEL")
+    print("  also: MODULE:CALLABLE, ml-gcn+MODEL, partly-ml-gcn+MODEL, correct-and-smooth+MODEL")
     print(f"\nMetrics\n  {', '.join(METRICS)}")
     for heading, files in ("Configs", shipped_configs()), ("Spaces for tune", shipped_spaces()):
         print(f"\n{heading}")

@@ -9,6 +9,7 @@ from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.execute.executors import open_pool
 from bench.execute.resources import Resources
+from bench.models.metric_catalog import METRICS
 from bench.plan.experiments import Job
 from bench.plan.packs import make_packs
 from bench.prediction.retraining import why_trained_again
@@ -63,7 +64,9 @@ class Chooser:
         if not metric or any(metric not in own for _, scores in finished for own in scores):
             metric = "micro_f1"
         means = [(job, fmean(own[metric] for own in scores)) for job, scores in finished]
-        means.sort(key=lambda pair: -pair[1])  # of equals, the first that was named
+        means.sort(
+            key=lambda pair: -METRICS[metric].sign * pair[1]
+        )  # of equals, the first that was named
         log.info(
             "Chose %s, which has the best mean validation %s over %s: %s.",
             *(means[0][0].spec.name, metric, seeds_named(seeds)),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import BenchError
-from bench.models.catalog import MODELS, resolve_model
+from bench.models.catalog import CATALOG, resolve_model
 from bench.models.spec import ModelSpec
 from bench.plan.overrides import listed
 from bench.prediction.saved import Description
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def is_built_in(source: str) -> bool:
-    return all(name in MODELS for name in source.split("+"))
+    return all(name in CATALOG for name in source.split("+"))
 
 
 def code_revision(spec: ModelSpec) -> str:

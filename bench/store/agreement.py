@@ -38,7 +38,6 @@ def _scores(record: Record) -> dict[str, float]:
         f"{split} {metric}": value
         for split, scores in record.scores.items()
         for metric, value in scores.items()
-        if metric not in record.own_metrics  # those may come from two versions of a user's code
     }
 
 
@@ -49,4 +48,5 @@ def _circumstances(record: Record) -> dict[str, object]:
         "ranks": record.ranks,
         "code": record.code_version,
         **record.libraries,
+        **{f"the code of {name}": own.revision[:8] for name, own in record.own_metrics.items()},
     }

@@ -131,6 +131,10 @@ class ResultsFolder:
         added = self._read(path, Added, set_aside=False) if path.exists() else None
         return added if added and added.created == record.created else None
 
+    def lacks_by_label(self, record: Record) -> bool:
+        """Whether a record has details, and they are from before scores by label."""
+        return (details := self.details(record)) is not None and details.by_label is None
+
     def add_scores(
         self,
         record: Record,
@@ -150,8 +154,10 @@ class ResultsFolder:
             "own_metrics": before.own_metrics
             | {n: own for n, own in own_metrics.items() if n not in held},
         }
-        if not record.slices:  # and so none by label either
-            changes |= {"slices": before.slices or slices, "by_label": before.by_label or by_label}
+        if not before.to(record).slices:
+            changes["slices"] = slices
+        if by_label and self.lacks_by_label(record):
+            changes["by_label"] = by_label
         if (after := before.model_copy(update=changes)).model_dump() == before.model_dump():
             return False
         path = self._trial_path("rescored", record.experiment, record.seed, ".json")

@@ -92,7 +92,8 @@ def _copy_unless_different(
     """Copy a trial, or the side files that `target` lacks. Returns how the two disagree."""
     place = record.experiment, record.seed
     held = target.record(*place)
-    if held and (difference := disagreement(held, record)):
+    added = held and target.added(held)
+    if held and (difference := disagreement(added.to(held) if added else held, record)):
         return difference
     write = create_file if held else replace_file  # side files without a record are leftovers
     for ours, theirs in zip(target.side_paths(*place), source.side_paths(*place), strict=True):
@@ -101,7 +102,7 @@ def _copy_unless_different(
     kept = held or (source.added(record) and source.record(*place)) or record
     if not (held or target.add_record(kept)):
         return _copy_unless_different(record, source, target)  # another command was first
-    if kept.scores != record.scores:
+    if held or kept is not record:
         details = source.details(record)
         later = record.own_metrics, record.slices, details.by_label if details else None
         target.add_scores(kept, record.scores.get("test", {}), *later)

@@ -39,8 +39,8 @@ def write_config(
     write_own_config(path, document, results)
 
 
-def _breadth(study: Study) -> tuple[bool, bool]:
-    return "+" in study.setup.spec.name, ":" in study.setup.spec.name
+def _breadth(study: Study) -> tuple[int, bool]:
+    return study.setup.spec.name.count("+"), ":" in study.setup.spec.name
 
 
 def _chosen(study: Study, studies: Sequence[Study]) -> dict[str, Any]:

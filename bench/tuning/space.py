@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import BenchError, check_count, unknown_name
-from bench.models.catalog import MODELS
+from bench.models.catalog import CATALOG
 from bench.models.metric_catalog import METRICS, OBJECTIVES
 from bench.models.spec import ModelSpec
 from bench.plan.config import MOST_SEEDS, Layer, check_extends, layers_of, named_sections, read_yaml
@@ -100,7 +100,7 @@ def load_space(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Space
         if key.partition(".")[0] not in (*_TOP_KEYS, "split", "noise", "decision", "synthetic"):
             raise BenchError(f"{path}: {unknown_name('key', key, _TOP_KEYS)}")
     if path == shipped["default"]:
-        document["per_model"] = {name: _own_space(spec) for name, spec in MODELS.items()}
+        document["per_model"] = {name: _own_space(spec) for name, spec in CATALOG.items()}
     parent = document.get("extends")
     base = load_space(parent, (*_extended_by, path)) if parent else Space()
 

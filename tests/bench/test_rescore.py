@@ -116,6 +116,27 @@ def test_merge_and_archive_carry_added_scores(old, tmp_path):
     assert records(other)[0].own_metrics.keys() == {"coverage", "given"}
 
 
+@pytest.mark.parametrize("then", ["merge", "rescore"])
+def test_scores_by_label_reach_records_that_came_through_an_archive(old, tmp_path, then):
+    rescored = shutil.copytree(old, tmp_path / "rescored")
+    rescore(rescored)
+    command("archive", rescored, "--output", "archive")
+    command("merge", "archive", old, "--results", "new")
+    assert ResultsFolder("new").lacks_by_label(first := records("new")[0])
+    command(then, *[rescored] * (then == "merge"), "--results", "new")
+    assert ResultsFolder("new").details(first) == ResultsFolder(rescored).details(first)
+
+
+def test_merge_reports_a_metric_that_other_code_computed(old, tmp_path):
+    rescore(old, "own.py:given")
+    command("merge", old, "--results", "new")
+    (tmp_path / "own.py").write_text("def given(y_true): return 0.25")
+    rescore(old, "own.py:given")
+    done = command("merge", old, "--results", "new")
+    assert done.returncode == 1 and "the code of given" in done.stderr
+    assert records("new/conflicts/1") == records(old) != records("new")
+
+
 def test_an_edited_metric_is_computed_again_and_a_retrained_seed_starts_afresh(old, tmp_path):
     rescore(old, "own.py:given")
     (tmp_path / "own.py").write_text("def given(y_true): return 0.25")
