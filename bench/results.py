@@ -1,11 +1,12 @@
 """What `bench.run` and `bench.load` return."""
 
+import inspect
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bench.errors import BenchError
+from bench.errors import BenchError, unknown_name
 from bench.report.sources import read_folders
 from bench.report.statistics.comparison import compare
 from bench.report.tables import render_table
@@ -17,6 +18,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bench.report.figures.canvas import PrintFigure
+
+
+_COMPARING = list(inspect.signature(compare).parameters)[1:]
+_TABLE_OPTIONS = [*_COMPARING, "caption", "label", "standalone"]
+_FIGURE_OPTIONS = [*(name for name in _COMPARING if name != "layout"), "figure_width"]
+
+
+def _check(kind: str, options: dict[str, Any], valid: list[str]) -> None:
+    for name in options:
+        if name not in valid:
+            raise unknown_name(f"{kind} option", name, valid)
 
 
 class TableText(str):
@@ -43,18 +55,21 @@ class Results(Contents):
 
     def table(self, format: str = "text", **options: Any) -> str:
         """The comparison as `text`, `md`, `csv` or `tex`, with the options of `table`."""
+        _check("table", options, _TABLE_OPTIONS)
         return TableText(render_table(self, format, folders=[self.folder], **options))
 
     def figures(self, **options: Any) -> dict[str, "PrintFigure"]:
         """Every figure of the report by its name, with the options of `report`."""
         from bench.report.figures.catalog import KINDS, Gallery
 
+        _check("figure", options, _FIGURE_OPTIONS)
         return Gallery.of(self, self.folder, **options).figures(KINDS.values())
 
     def figure(self, name: str, **options: Any) -> "PrintFigure":
         """One figure, such as `degree-macro_f1`. `degree` alone is that of the first metric."""
         from bench.report.figures.catalog import figure_named
 
+        _check("figure", options, _FIGURE_OPTIONS)
         return figure_named(name, self, self.folder, **options)
 
     def __repr__(self) -> str:

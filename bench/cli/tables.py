@@ -76,6 +76,10 @@ def table(
     split: Annotated[str, typer.Option(metavar="test|val", help="Whose scores to show.")] = "test",
     names: Names = None,
     published: Published = None,
+    best_on_val: Annotated[
+        bool,
+        typer.Option("--best-on-val", help="Of a model's settings, show the best on validation."),
+    ] = False,
     no_deviations: Annotated[
         bool, typer.Option("--no-deviations", help="Show means alone.")
     ] = False,
@@ -106,6 +110,7 @@ def table(
         "names": names,
         "published": published,
         "deviations": not no_deviations,
+        "best_on_val": best_on_val,
         "caption": caption,
         "label": label,
         "standalone": standalone,
@@ -115,7 +120,7 @@ def table(
     renderer = Renderer(read_folders(folders, every_device=by_device), folders, **options)
 
     # tables/ always holds all of a folder's test scores and no others, ready for \input.
-    partial = datasets or models or published or standalone or split.lower() != "test"
+    partial = any([datasets, models, published, best_on_val, standalone]) or split.lower() != "test"
     restyled = any(
         [metrics, by, baseline, names, no_deviations, caption, label, layout.lower() != "long"]
     )

@@ -28,10 +28,20 @@ _LATEX = {
     "‡": r"$\ddagger$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
-    "Δ": r"$\Delta$",
-    "α": r"$\alpha$",
-    "β": r"$\beta$",
-    "λ": r"$\lambda$",
+    "→": r"$\rightarrow$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "°": r"$^\circ$",
+    "²": "$^2$",
+    "\N{MICRO SIGN}": r"$\mu$",
+    **{
+        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+    **{
+        letter: f"$\\{unicodedata.name(letter).split()[-1].title().replace('Lamda', 'Lambda')}$"
+        for letter in "ΓΔΘΛΞΠΣΦΨΩ"
+    },
     **{
         letter: f"\\{command}{{}}"
         for letter, command in zip(

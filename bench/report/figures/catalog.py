@@ -112,7 +112,11 @@ class Gallery:
             yield from (("", plot) for plot in kind.draw(self.details, self.width))
             return
         for metric in self.metrics:
-            yield from ((metric, plot) for plot in kind.draw(self.comparison, metric, self.width))
+            timed = kind is KINDS["time"] or metric in names.HARDWARE_COSTS
+            ours = any(row.published for row in self.comparison.rows)
+            note = f" {names.HARDWARE_NOTE}" * (timed and ours)
+            for plot in kind.draw(self.comparison, metric, self.width):
+                yield metric, replace(plot, caption=plot.caption + note)
 
     def figures(self, kinds: Iterable[Kind]) -> dict[str, PrintFigure]:
         with house_style():

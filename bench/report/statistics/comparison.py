@@ -10,6 +10,7 @@ from bench.report.sources import PUBLISHED_SETS, read_published
 from bench.report.statistics.contrasts import Contrast, Ranking, contrast_rows, rank_rows
 from bench.report.statistics.fairness import Unequal, unequal_settings
 from bench.report.statistics.measures import Measure, measures_of
+from bench.report.statistics.parts import validation_score
 from bench.report.statistics.rows import Row, grouped, make_rows
 from bench.report.statistics.significance import mean, sample_sd
 from bench.report.statistics.view import (
@@ -49,6 +50,7 @@ class Comparison:
 
     The dictionaries are by metric. Contrasts need a baseline; rankings, that or `paper`.
     `repeated` holds the keys of the published experiments that the user ran too.
+    `winners` are the rows that `best_on_val` kept out of several, with their variants.
     """
 
     contents: Contents
@@ -64,6 +66,7 @@ class Comparison:
     published: str | None = None
     repeated: frozenset[str] = frozenset()
     deviations: bool = True
+    winners: Sequence[Row] = ()
 
     def measure(self, metric: str) -> Measure:
         """A metric's title, unit and direction."""
@@ -123,6 +126,7 @@ def compare(
     names: Names | None = None,
     published: str | None = None,
     deviations: bool = True,
+    best_on_val: bool = False,
 ) -> Comparison:
     """Summarise `contents`. The options are those of the `table` command."""
     by_device = by is not None and choose("--by value", by, GROUPINGS) == "device"
@@ -153,6 +157,12 @@ def compare(
     shown = list(dict.fromkeys([*shown, SECONDS] if by_device else shown))
     failed = (failure.experiment for failure in contents.failures)
     rows = make_rows(contents.records, failed, by_device, view, keys)
+    winners = []
+    if best_on_val:
+        rivals = grouped(rows, lambda row: (row.block, row.column)).values()
+        kept = {_best_on_validation(own): len(own) for own in rivals}
+        winners = [row for row, count in kept.items() if count > 1 and row.records]
+        rows = [replace(row, variant={}) for row in kept]
 
     scores = [metric for metric in shown if view.measure(metric).is_score]
     contrasts = {}
@@ -170,17 +180,33 @@ def compare(
         layout,
         by_device,
         baseline,
-        {metric: _summarise(rows, metric, view.measure(metric)) for metric in shown},
+        {metric: summarise(rows, metric, view.measure(metric)) for metric in shown},
         contrasts,
         {metric: rank_rows(rows, metric) for metric in ranked},
         view,
         published,
         repeated,
         deviations,
+        winners,
     )
 
 
-def _summarise(rows: list[Row], metric: str, measure: Measure) -> dict[Row, Summary]:
+def _best_on_validation(rows: list[Row]) -> Row:
+    """By the dataset's usual metric, or else micro-F1."""
+    ran = [row for row in rows if row.records]
+    if len(ran) < 2:
+        return (ran or rows)[0]
+    metric = ran[0].experiment.metric or "micro_f1"
+    for row in ran:
+        if not all(metric in record.scores.get("val", {}) for record in row.records):
+            raise BenchError(
+                f"--best-on-val cannot choose: {row.name} has no validation {metric}. Leave the "
+                "option out, or run the settings that you want into a --results of their own."
+            )
+    return max(ran, key=lambda row: row.view.measure(metric).sign * validation_score(row, metric))
+
+
+def summarise(rows: list[Row], metric: str, measure: Measure) -> dict[Row, Summary]:
     values = {row: scores.values() for row in rows if (scores := row.values(metric))}
     means = {row: mean(scores) for row, scores in values.items()}
     summaries = {}

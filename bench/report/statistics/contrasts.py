@@ -1,6 +1,6 @@
 """Rows set against a baseline model, and ranked across datasets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.report.statistics.rows import Row, grouped
 from bench.report.statistics.significance import ALPHA, PairedTest, holm, mean, paired_test, ranks
@@ -62,17 +62,22 @@ def contrast_rows(rows: list[Row], baseline: str, metric: str) -> dict[Row, Cont
     published = {row.block for row in ran if row.published}
     rivals = {row for row in ran if row.block in published and not row.published}
     baselines = grouped((row for row in ran if row not in rivals), lambda row: row.block)
-    tests = {
-        row: _test(row, baselines.get(row.block, []), metric)
-        for row in rows
-        if (row.model != baseline or row in rivals) and row.values(metric)
-    }
-    p_values = {row: test.p for row, test in tests.items() if test.p is not None}
+    return corrected(
+        {
+            row: Contrast(
+                _test(row, baselines.get(row.block, []), metric), sign=row.view.measure(metric).sign
+            )
+            for row in rows
+            if (row.model != baseline or row in rivals) and row.values(metric)
+        }
+    )
+
+
+def corrected(family: dict[Row, Contrast]) -> dict[Row, Contrast]:
+    """The contrasts with Holm's p-values."""
+    p_values = {row: c.test.p for row, c in family.items() if c.test.p is not None}
     adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
-    return {
-        row: Contrast(test, adjusted.get(row), row.view.measure(metric).sign)
-        for row, test in tests.items()
-    }
+    return {row: replace(c, p_holm=adjusted.get(row)) for row, c in family.items()}
 
 
 @dataclass(frozen=True)
@@ -86,8 +91,8 @@ class Ranking:
 def rank_rows(rows: list[Row], metric: str) -> Ranking:
     """Rank models by mean score, on a part of the table that has no gaps.
 
-    That part is the datasets on which every model ran or the models that ran on every dataset,
-    whichever holds more cells. A dataset with several protocols counts once.
+    Its models are those of one block, those that two share or those that all share, with every
+    block that has them: whichever holds most cells. A dataset with several protocols counts once.
     """
     scored = [row for row in rows if row.values(metric)]
     blocks = {
@@ -98,17 +103,18 @@ def rank_rows(rows: list[Row], metric: str) -> Ranking:
         for block, members in grouped(scored, lambda row: row.block).items()
         if len(members) > 1
     }
-    everyone = list(dict.fromkeys(name for scores in blocks.values() for name in scores))
-    complete = [block for block, scores in blocks.items() if len(scores) == len(everyone)]
-    everywhere = [name for name in everyone if all(name in scores for scores in blocks.values())]
-    parts = [
-        (methods, grouped(chosen, lambda block: block[0]))
-        for methods, chosen in ((everyone, complete), (everywhere, list(blocks)))
-        if len(methods) > 1 and len({block[0] for block in chosen}) > 1
-    ]
-    if not parts:
+    sets = list(dict.fromkeys(frozenset(scores) for scores in blocks.values()))
+    shared = [a & b for a in sets for b in sets] + ([sets[0].intersection(*sets)] if sets else [])
+    parts = {
+        methods: grouped((b for b in blocks if methods <= blocks[b].keys()), lambda b: b[0])
+        for methods in dict.fromkeys(shared)
+    }
+    usable = [methods for methods in parts if len(methods) > 1 and len(parts[methods]) > 1]
+    if not usable:
         return Ranking({}, [])
-    methods, datasets = max(parts, key=lambda part: len(part[0]) * len(part[1]))
+    largest = max(usable, key=lambda methods: (len(methods) * len(parts[methods]), len(methods)))
+    datasets = parts[largest]
+    methods = [name for name in dict.fromkeys(r.method_name for r in scored) if name in largest]
     places = {
         block: ranks([blocks[block][name] for name in methods])
         for members in datasets.values()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.report import names
-from bench.report.statistics.contrasts import Contrast, contrast_rows
+from bench.report.statistics.contrasts import Contrast, contrast_rows, corrected
+from bench.report.statistics.measures import Measure
 from bench.report.statistics.rows import Row, grouped
-from bench.report.statistics.significance import holm, mean
+from bench.report.statistics.significance import mean
 from bench.store.folder import ResultsFolder
 from bench.store.records import Details, Record, Slice
 
@@ -71,15 +72,18 @@ def divide(rows: Iterable[Row], by: str, details: DetailsByRow | None = None) ->
                     records[place, piece.name].setdefault(row, []).append(alone)
                     sizes[place, piece.name][record.seed] = piece.size
         parts = [
-            Part(key[1], mean(sizes[key].values()), _narrowed(records[key]))
+            Part(key[1], mean(sizes[key].values()), _narrowed(records[key], by))
             for key in sorted(records)
         ]
         blocks += [parts] if parts else []
     return blocks
 
 
-def _narrowed(records: dict[Row, list[Record]]) -> list[Row]:
-    return [replace(row, records=own) for row, own in records.items()]
+def _narrowed(records: dict[Row, list[Record]], by: str) -> list[Row]:
+    view = next(iter(records)).view
+    if by == "label":  # a user's own metric may have the name of one of these
+        view = replace(view, measures={m: Measure(title) for m, title in LABEL_METRICS.items()})
+    return [replace(row, records=own, view=view) for row, own in records.items()]
 
 
 def part_metrics(blocks: list[list[Part]]) -> list[str]:
@@ -97,14 +101,12 @@ def part_contrasts(blocks: list[list[Part]], baseline: str, metric: str) -> dict
         for part in parts
         for row, contrast in contrast_rows(part.rows, baseline, metric).items()
     }
-    p_values = {row: c.test.p for row, c in contrasts.items() if c.test.p is not None}
-    adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
-    return {row: replace(c, p_holm=adjusted.get(row)) for row, c in contrasts.items()}
+    return corrected(contrasts)
 
 
-def validation_score(row: Row) -> float:
+def validation_score(row: Row, metric: str = "micro_f1") -> float:
     """What picks one of several experiments to show, so that no test score does."""
-    return mean([record.scores.get("val", {}).get("micro_f1", 0) for record in row.records])
+    return mean([record.scores.get("val", {}).get(metric, 0) for record in row.records])
 
 
 def confusion(seeds: dict[int, Details]) -> tuple[list[str], list[list[float]]] | None:

@@ -76,8 +76,8 @@ def stored_models(contents: Contents) -> list[str]:
 
 
 def _as_stored(model: str) -> str:
-    """`my/model.py:Net` as `model:Net`, also after `ml-gcn+`."""
-    return re.sub(r"^([\w-]*gcn\+)?(?:.*[/\\])?(.+)\.py:", r"\1\2:", model)
+    """`my/model.py:Net` as `model:Net`, also after a prefix such as `ml-gcn+`."""
+    return re.sub(r"^((?:[\w-]*gcn\+|correct-and-smooth\+)*)(?:.*[/\\])?(.+)\.py:", r"\1\2:", model)
 
 
 def choose_model(kind: str, text: str, stored: Sequence[str]) -> str:

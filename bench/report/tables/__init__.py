@@ -3,6 +3,7 @@
 `options` are those of `compare`, and `caption`, `label`, `standalone` and `folders`.
 """
 
+import logging
 import os
 import re
 import shutil
@@ -14,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import BenchError
-from bench.report.statistics.comparison import GROUPINGS, choose, compare
+from bench.report.statistics.comparison import GROUPINGS, compare
+from bench.report.statistics.view import choose
 from bench.report.tables.breakdowns import BREAKDOWNS, break_down
 from bench.report.tables.panels import Table, lay_out
 from bench.report.tables.paper import paper_table
@@ -25,6 +27,8 @@ from bench.store.files import replace_file
 from bench.store.folder import Contents
 
 __all__ = ["FORMATS", "print_table", "render_table", "score_rows", "table_files", "write_tables"]
+
+log = logging.getLogger(__name__)
 
 FORMATS = ("text", "md", "csv", "tex")
 FILES = ("comparison.md", "comparison.csv", "comparison.tex", "scores.csv")
@@ -56,12 +60,19 @@ class Renderer:
         else:
             comparison = compare(contents, by=by, **options)
             self.is_paper = comparison.layout == "paper"
+            for metric in comparison.metrics if self.is_paper and comparison.rows else ():
+                if not comparison.summaries[metric]:
+                    log.warning("No record here has %s, so the table cannot show it.", metric)
             self._table = cache(partial(paper_table if self.is_paper else lay_out, comparison))
             self.csv = partial(comparison_csv, comparison)
 
     def table(self) -> Table:
         table = replace(self._table(), label=self.label or "tab:results" * self.is_paper)
-        return replace(table, caption=self.caption, legend=False) if self.caption else table
+        if not self.caption:
+            return table
+        # The units and directions that our caption gave are still needed.
+        notes, footnotes = [table.caption, *table.notes], [table.caption, *table.footnotes]
+        return replace(table, caption=self.caption, notes=notes, footnotes=footnotes, legend=False)
 
     def render(self, format: str) -> str:
         if format == "csv":

@@ -7,7 +7,7 @@ from typing import Any
 
 from bench.errors import BenchError
 from bench.report import names
-from bench.report.statistics.comparison import Comparison, choose, compare
+from bench.report.statistics.comparison import Comparison, compare, summarise
 from bench.report.statistics.contrasts import Contrast
 from bench.report.statistics.parts import (
     LABEL_METRICS,
@@ -19,11 +19,12 @@ from bench.report.statistics.parts import (
     part_metrics,
     read_details,
 )
-from bench.report.statistics.rows import Row
+from bench.report.statistics.rows import Row, grouped
 from bench.report.statistics.significance import ALPHA, mean, sample_sd
+from bench.report.statistics.view import choose
 from bench.report.tables.notes import caption, reading_notes, trouble_notes
-from bench.report.tables.panels import DASH, Cell, Panel, Table, signed
-from bench.report.tables.spreadsheets import _line
+from bench.report.tables.panels import DASH, Cell, Panel, Table, score_cell, signed
+from bench.report.tables.spreadsheets import identity, sheet
 from bench.store.folder import Contents
 
 BREAKDOWNS = ("label", "confusion", "degree", "frequency")
@@ -65,8 +66,7 @@ class Breakdown:
 
     @property
     def csv(self) -> str:
-        columns = list(dict.fromkeys(column for line in self.lines for column in line))
-        return _line(columns) + "".join(_line(map(line.get, columns)) for line in self.lines)
+        return sheet(list(dict.fromkeys(key for line in self.lines for key in line)), self.lines)
 
 
 def break_down(
@@ -90,15 +90,16 @@ def break_down(
     rows = [row for row in comparison.rows if row.records]
     details = read_details(rows, folders) if by in ("label", "confusion") else {}
     if by == "confusion":
-        shown, found = [], _confusions(rows, details)
+        shown, found = [], _confusions(comparison, rows, details)
     elif blocks := divide(rows, by, details):
         stored = part_metrics(blocks)
         asked = [metrics] if isinstance(metrics, str) else metrics or stored
         shown = list(dict.fromkeys(choose(f"metric by {by}", name, stored) for name in asked))
         found = by_part(comparison, by, blocks, shown)
     else:
-        raise BenchError(f"These records hold no scores by {by}. {_REMEDY}")
-    reading = reading_notes(replace(comparison, metrics=shown))
+        raise BenchError(f"These records hold no scores by {by}. {_remedies(rows)}")
+    # Scores by label are not among a record's metrics, whatever they are called.
+    reading = reading_notes(replace(comparison, metrics=[] if by == "label" else shown))
     found.table.notes.extend([*reading, *trouble_notes(comparison)])
     return found
 
@@ -115,15 +116,19 @@ def by_part(
     for parts in blocks:
         scores, gains = [], []
         for part in parts:
+            within = _within(comparison, part, metrics)
             for row in part.rows:
                 labels = [Cell(part.name), Cell(row.method_name)]
                 seeds = max(len(row.values(metric)) for metric in metrics)
-                cells = [_score(part, row, m, seeds, comparison.deviations) for m in metrics]
+                cells = [score_cell(within, row, m, seeds) for m in metrics]
                 scores.append([*labels, Cell(str(seeds)), Cell(_count(part.size)), *cells])
                 own = {metric: contrasts[metric].get(row) for metric in metrics}
                 if any(own.values()):
                     gains.append([*labels, *map(_gain, own.values())])
-                line = _identity(row) | {by: part.name, size.lower(): round(part.size, 4)}
+                line = identity(comparison, row) | {
+                    by: part.name,
+                    size.lower(): round(part.size, 4),
+                }
                 lines.append(line | {k: v for m in own for k, v in _figures(row, m, own[m])})
         title = parts[0].rows[0].block_name
         panels.append(Panel(title, [heading, "Model", "Seeds", size, *titles], scores, 2))
@@ -148,15 +153,15 @@ def _count(number: float) -> str:
     return f"{number:.1f}".removesuffix(".0")
 
 
-def _score(part: Part, row: Row, metric: str, seeds: int, deviations: bool) -> Cell:
-    if not (values := row.values(metric).values()):
-        return Cell(DASH)
-    means = [round(mean(v.values()), 1) for rival in part.rows if (v := rival.values(metric))]
-    spread = sample_sd(values) if deviations else None
-    text = " ± ".join(f"{x:.1f}" for x in (mean(values), spread) if x is not None)
-    # Where all tie, as on a label that no model finds, none has won.
-    best = round(mean(values), 1) == max(means) > min(means)
-    return Cell(text, best, f" (n={len(values)})" * (len(values) != seeds))
+def _within(comparison: Comparison, part: Part, metrics: list[str]) -> Comparison:
+    """The comparison of this part alone."""
+    view, summaries = part.rows[0].view, {}
+    for metric in metrics:
+        found = summarise(part.rows, metric, view.measure(metric))
+        # Where all tie, as on a label that no model finds, none has won.
+        tied = all(summary.best for summary in found.values())
+        summaries[metric] = {r: replace(s, best=s.best and not tied) for r, s in found.items()}
+    return replace(comparison, layout="long", summaries=summaries, contrasts={}, view=view)
 
 
 def _gain(contrast: Contrast | None) -> Cell:
@@ -164,11 +169,6 @@ def _gain(contrast: Contrast | None) -> Cell:
         return Cell(DASH)
     margin = f" ± {interval[1] - difference:.2f}" if (interval := contrast.test.interval) else ""
     return Cell(signed(difference) + margin, tail=contrast.mark)
-
-
-def _identity(row: Row) -> dict[str, Any]:
-    variant = names.settings_text(row.differences)
-    return {"dataset": row.dataset, "model": row.model, "variant": variant}
 
 
 def _figures(row: Row, metric: str, contrast: Contrast | None) -> Iterator[tuple[str, Any]]:
@@ -200,19 +200,20 @@ def _test_notes(baseline: str, contrasts: dict[str, dict[Row, Contrast]]) -> Ite
         yield f"Differences without an interval were not tested ({names.listed(obstacles)})."
 
 
+def _remedies(rows: list[Row]) -> str:
+    ours = "A published set has no logits to compute them from; run those models yourself."
+    return " ".join(dict.fromkeys(ours if row.published else _REMEDY for row in rows)) or _REMEDY
+
+
 def _lacking(rows: list[Row], covered: set[tuple[str, int]], what: str) -> Iterator[str]:
-    short = [
-        row.name
-        for row in rows
-        if any((row.experiment.key, record.seed) not in covered for record in row.records)
-    ]
-    if short:
-        which = names.counted(len(short), "experiment")
-        which = names.listed(short) if len(short) <= MOST_NAMED else which
-        yield f"Some or all seeds of {which} hold no {what}. {_REMEDY}"
+    gaps = (r for r in rows if any((r.experiment.key, s.seed) not in covered for s in r.records))
+    for published, short in grouped(gaps, lambda row: row.published).items():
+        which = names.counted(len(short), "published " * published + "experiment")
+        which = names.listed(row.name for row in short) if len(short) <= MOST_NAMED else which
+        yield f"Some or all seeds of {which} hold no {what}. {_remedies(short)}"
 
 
-def _confusions(rows: list[Row], details: DetailsByRow) -> Breakdown:
+def _confusions(comparison: Comparison, rows: list[Row], details: DetailsByRow) -> Breakdown:
     single = [row for row in rows if row.experiment.task == "multiclass"]
     if rows and not single:
         raise BenchError(
@@ -231,12 +232,13 @@ def _confusions(rows: list[Row], details: DetailsByRow) -> Breakdown:
             name = f"{true} ({heading})" if numbered else true
             body.append([Cell(name), *(Cell(f"{nodes:.1f}") for nodes in counts)])
             lines += [
-                _identity(row) | {"true": true, "predicted": predicted, "nodes": round(nodes, 4)}
+                identity(comparison, row)
+                | {"true": true, "predicted": predicted, "nodes": round(nodes, 4)}
                 for predicted, nodes in zip(classes, counts, strict=True)
             ]
         panels.append(Panel(row.name, ["True class", *headings], body, 1))
     if not panels:
-        raise BenchError(f"These records hold no scores by label. {_REMEDY}")
+        raise BenchError(f"These records hold no scores by label. {_remedies(single)}")
     covered = {
         (row.experiment.key, seed)
         for row, seeds in details.items()

@@ -9,6 +9,7 @@ from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.measures import PER_CENT
 from bench.report.statistics.rows import Row, device_labels, grouped
 from bench.report.statistics.significance import ALPHA, MIN_PAIRS
+from bench.report.tables.advice import Advised
 from bench.report.tables.published import origin_notes, pairing_notes
 from bench.store.records import Experiment
 
@@ -47,8 +48,12 @@ def rules(comparison: Comparison) -> str:
     sized = any("/" in names.split_text(row.experiment) for row in rows)
     return (
         f"Split{' (train/validation/test)' if sized else ''}: {_rules(rows, names.split_text)}. "
-        f"Decision rule: {_rules(rows, names.decision_text)}."
+        f"{_decisions(rows)}"
     )
+
+
+def _decisions(rows: list[Row]) -> str:
+    return f"Decision rule: {_rules(rows, names.decision_text)}."
 
 
 def _rules(rows: list[Row], describe: Callable[[Experiment], str]) -> str:
@@ -68,7 +73,10 @@ def notes(comparison: Comparison) -> list[str]:
 
 def footnotes(comparison: Comparison) -> Iterator[str]:
     """The notes that a paper must print: they explain its marks, or change what it shows."""
-    yield from _caveats(comparison)
+    rows = [row for row in comparison.rows if row.records]
+    yield _decisions(rows)
+    for note in (*_caveats(comparison), *_gap_notes(comparison, rows)):
+        yield note.fact if isinstance(note, Advised) else note
     if any(c.mark for by_row in comparison.contrasts.values() for c in by_row.values()):
         yield (
             f"↑ better and ↓ worse than {comparison.baseline_name} (paired t-test, Holm's "
@@ -91,6 +99,13 @@ def direction_notes(comparison: Comparison) -> Iterator[str]:
 def _caveats(comparison: Comparison) -> Iterator[str]:
     rows, split = [row for row in comparison.rows if row.records], comparison.view.split
     yield from origin_notes(comparison)
+    if winners := comparison.winners:
+        used = (comparison.measure(row.experiment.metric or "micro_f1").title for row in winners)
+        yield Advised(
+            f"Where {names.listed(row.model_name for row in winners)} ran with several settings, "
+            f"those with the best mean validation {names.listed(used)} are shown.",
+            f"They are {'; '.join(row.name for row in winners)}.",
+        )
     if any(map(names.uses_true_labels, comparison.metrics)):
         part = names.SPLITS[split]
         yield (
@@ -106,10 +121,10 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
         records = (record for row in rows for record in row.records)
         versions = {r.own_metrics[metric].revision for r in records if metric in r.own_metrics}
         if len(versions) > 1:
-            yield (
+            yield Advised(
                 f"{comparison.measure(metric).title} was computed by {len(versions)} revisions "
-                "of its code, so its scores may not be comparable. Run `python -m bench rescore "
-                "--metrics FILE:CALLABLE` on each folder."
+                "of its code, so its scores may not be comparable.",
+                "Run `python -m bench rescore --metrics FILE:CALLABLE` on each folder.",
             )
 
 
@@ -126,6 +141,11 @@ def reading_notes(comparison: Comparison) -> Iterator[str]:
     yield from pairing_notes(comparison)
     if comparison.layout != "paper":  # there, the caption says so
         yield from direction_notes(comparison)
+    elif scattered := _scattered(rows):
+        yield (
+            f"The scores of {names.listed(scattered)} are spread over several lines, as the "
+            "settings differ between datasets. --best-on-val gives each model one line."
+        )
     if usual := grouped((r for r in rows if r.experiment.metric), lambda r: r.experiment.metric):
         parts = (
             f"{comparison.measure(m or '').title} for {_datasets(own)}" for m, own in usual.items()
@@ -168,6 +188,15 @@ def reading_notes(comparison: Comparison) -> Iterator[str]:
             yield f"Devices: {'; '.join(plain)}."
 
 
+def _scattered(rows: list[Row]) -> list[str]:
+    """The models of which no line has all the datasets that the model ran on."""
+    return [
+        model
+        for model, own in grouped(rows, lambda row: row.model_name).items()
+        if max(Counter(row.method_name for row in own).values()) < len({row.block for row in own})
+    ]
+
+
 def _gap_notes(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
     """Figures that some records are too old to hold, and how to get them."""
 
@@ -198,7 +227,9 @@ def _gap_notes(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
     for why, cases in grouped(gaps, lambda gap: gap[2]).items():
         metrics = names.listed(comparison.measure(metric).title for _, metric, _ in cases)
         models = names.listed(row.model_name for row, _, _ in cases)
-        yield f"Some records of {models} lack {metrics}. {why}"
+        dashes = ", hence the dashes" * any(not row.values(metric) for row, metric, _ in cases)
+        dashes *= comparison.layout == "paper"
+        yield Advised(f"Some records of {models} lack {metrics}{dashes}.", why)
 
 
 def _covers_folds_evenly(row: Row) -> bool:

@@ -1,5 +1,7 @@
 """The layout of a paper: a line for each method, and a group of columns for each dataset."""
 
+from dataclasses import replace
+
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.rows import Row, grouped, method_names
 from bench.report.tables import notes
@@ -31,12 +33,13 @@ def paper_table(comparison: Comparison) -> Table:
         line += [score_cell(comparison, rows.get(method), m, seeds) for m, rows in columns]
         body.append(line + [rank_cell(ranking, method) for ranking in rankings.values()])
         ours.append(by_method[method][0].published)
-    metrics = [*(metric for metric, _ in columns), *rankings]
+    measures = [comparison.measure(metric) for metric, _ in columns]
+    headings = [m.heading + " (↓)" * (m.is_score and m.lower_is_better) for m in measures]
     groups = [next(iter(rows.values())).block_name for _, rows in columns]
     changes = {i for i in range(1, len(ours)) if ours[i] != ours[i - 1]}
     panel = Panel(
         "",
-        ["Method", *(comparison.measure(metric).heading for metric in metrics)],
+        ["Method", *headings, *(comparison.measure(metric).heading for metric in rankings)],
         body,
         1,
         ["", *groups, *["Mean rank"] * len(rankings)],
@@ -44,6 +47,10 @@ def paper_table(comparison: Comparison) -> Table:
     )
     if not comparison.contents.records:
         return Table(notes.caption(comparison), [panel] if body else [], notes.notes(comparison))
-    caption = " ".join([notes.figures_shown(comparison), *notes.direction_notes(comparison)])
-    remarks = [notes.rules(comparison), *notes.notes(comparison)]
-    return Table(caption, [panel], remarks, list(notes.footnotes(comparison)))
+    # What is printed speaks only of the metrics that have a column.
+    shown = [metric for metric in comparison.metrics if any(metric == m for m, _ in columns)]
+    ranked = {metric: r for metric, r in comparison.rankings.items() if metric in shown}
+    printed = replace(comparison, metrics=shown, rankings=ranked)
+    caption = " ".join([notes.figures_shown(printed), *notes.direction_notes(printed)])
+    remarks = [notes.rules(comparison), *notes.notes(replace(comparison, rankings=ranked))]
+    return Table(caption, [panel], remarks, list(notes.footnotes(printed)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from bench.report.escape import latex_text, one_line
 from bench.report.tables.panels import Cell, Panel, Table
-from bench.report.tables.typeset import LATEX_FLOATS, latex_caption
+from bench.report.tables.typeset import LATEX_FLOATS, latex_caption, points
 
 # In points and lines of \footnotesize, for `article` with `twocolumn`. Most styles have more room.
 # `PAGE` counts on shrinking by up to 3%.
@@ -15,13 +15,6 @@ GAP = 8
 LONGEST_LABEL = 48
 # Widths are only estimated, and fonts differ.
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-
-
-def _points(text: str) -> float:
-    """Roughly how wide Computer Modern sets it."""
-    return sum(
-        2.6 if c in " .,:-()iIljtf" else 6.3 if c.isupper() or c in "±mw" else 4.3 for c in text
-    )
 
 
 def _lines(text: str, width: int = LONGEST_LABEL) -> list[str]:
@@ -53,7 +46,7 @@ class _Grid:
         ]
         columns[0] = [line for label in self.labels for line in label]
         widths = [
-            GAP + max(map(_points, texts + heading))
+            GAP + max(map(points, texts + heading))
             for texts, heading in zip(columns, self.headings, strict=True)
         ]
         self.width = widths[0]
@@ -62,7 +55,7 @@ class _Grid:
             room = sum(widths[i] for i in span)
             title = _lines(panel.groups[span[0]], max(14, int((room - GAP) / 4.3)))
             self.titles.append(title)
-            self.width += max(room, max(map(_points, title)) + GAP)
+            self.width += max(room, max(map(points, title)) + GAP)
         self.frame = max(map(len, self.titles)) + max(map(len, self.headings)) + 3
 
     def tabulars(self, room: int) -> Iterator[tuple[list[str], int]]:
@@ -142,7 +135,7 @@ def _grids(panel: Panel) -> list[_Grid]:
 
 
 def as_paper_latex(table: Table) -> str:
-    """A float for `\\input`. Its footnotes are set, and the other notes are comments."""
+    """A float for `\\input`. Each float has the footnotes, and the other notes are comments."""
     grids = [grid for panel in table.panels for grid in _grids(panel)]
     is_wide = len(grids) > 1 or any(grid.width > COLUMN for grid in grids)
     kind, characters = ("table*", 110) if is_wide else ("table", 50)
@@ -150,14 +143,12 @@ def as_paper_latex(table: Table) -> str:
     beneath = sum(1 + len(note) // characters for note in table.footnotes)
 
     pieces = [piece for grid in grids for piece in grid.tabulars(max(first - beneath, LINES // 2))]
-    last, height = pieces.pop() if pieces else ([], 0)
-    last += [rf"{{\scriptsize\raggedright {latex_text(note)}\par}}" for note in table.footnotes]
-    pieces.append((last, height + beneath))
-    pages, room = [latex_caption(table)], first
-    for piece, height in pieces:
-        if height > room:
+    footnotes = [rf"{{\scriptsize\raggedright {latex_text(n)}\par}}" for n in table.footnotes]
+    pages, room = [latex_caption(table)], first - beneath
+    for number, (piece, height) in enumerate(pieces):
+        if number and height > room:
             pages.append([r"(continued)\par\smallskip"])
-            room = LINES
+            room = LINES - beneath
         pages[-1] += piece
         room -= height
 
@@ -165,6 +156,6 @@ def as_paper_latex(table: Table) -> str:
     lines += [f"% {latex_text(note)}" for note in table.notes if note not in table.footnotes]
     for number, page in enumerate(pages, 1):
         lines += [rf"\begin{{{kind}}}[tp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines += [*page, rf"\end{{{kind}}}"]
+        lines += [*page, *footnotes, rf"\end{{{kind}}}"]
         lines += [r"\clearpage"] * (number % LATEX_FLOATS == 0)
     return "\n".join(lines) + "\n"

@@ -9,6 +9,7 @@ from bench.report.sources import PUBLISHED_SETS
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.contrasts import paired_seeds
 from bench.report.statistics.rows import Row, grouped
+from bench.report.tables.advice import Advised
 
 _ASPECTS = {
     "fingerprint": "data",
@@ -42,13 +43,15 @@ def origin_notes(comparison: Comparison) -> Iterator[str]:
         + " The other rows may not have been tuned."
         * bool(theirs)
     )
-    for reason, rows in grouped(theirs, lambda row: _why_apart(row, ours, name)).items():
+    if any(metric in names.HARDWARE_COSTS for metric in comparison.metrics):
+        yield names.HARDWARE_NOTE
+    for (reason, advice), rows in grouped(theirs, lambda row: _why_apart(row, ours, name)).items():
         if reason:
-            yield f"Set apart: {_named(rows)}. {reason}"
+            yield Advised(f"Set apart: {_named(rows)}. {reason}", f"To compare, run {advice}.")
 
 
-def _why_apart(row: Row, ours: list[Row], config: str) -> str:
-    """Empty if the row meets published ones, or there are none on its dataset."""
+def _why_apart(row: Row, ours: list[Row], config: str) -> tuple[str, str]:
+    """The reason, and how to run. Empty if the row meets published ones, or its data has none."""
 
     def changes(other: Row) -> dict[str, Any]:
         own, wanted = row.conditions, other.conditions
@@ -57,24 +60,23 @@ def _why_apart(row: Row, ours: list[Row], config: str) -> str:
     rivals = [other for other in ours if other.dataset == row.dataset]
     nearest = min(rivals, key=lambda other: len(changes(other)), default=None)
     if nearest is None or not (wanted := changes(nearest)):
-        return ""
+        return "", ""
     if "task" in wanted:
-        return f"The task differs. To compare, run with --set data.task={wanted['task']} added."
+        return "The task differs.", f"with --set data.task={wanted['task']} added"
     aspects = list(dict.fromkeys(_ASPECTS[key.partition(".")[0]] for key in wanted))
     reason = (
         f"The {names.listed(aspects)} differ{'s' * (len(aspects) == 1)} from the published rows'."
     )
     if "fingerprint" in wanted:
         source = nearest.experiment.dataset_source
-        return f"{reason} To compare, run with --datasets {source} and --config {config}."
+        return reason, f"with --datasets {source} and --config {config}"
     settings = nearest.experiment.flat_settings
     pairs = (
         f"{key}={names.value_text(settings.get(key, _off(key, row))).replace('null', 'none')}"
         for key in wanted
     )
-    return (
-        f"{reason} To compare, run again with --set {shlex.join(pairs)} added, or with --config "
-        f"{config} and without --set."
+    return reason, (
+        f"again with --set {shlex.join(pairs)} added, or with --config {config} and without --set"
     )
 
 

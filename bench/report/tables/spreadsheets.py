@@ -9,6 +9,7 @@ from typing import Any
 from bench.report import names
 from bench.report.escape import csv_text
 from bench.report.statistics.comparison import Comparison
+from bench.report.statistics.measures import COSTS
 from bench.report.statistics.rows import Row, grouped, make_rows, method_names
 from bench.report.tables.panels import wide_lines
 from bench.report.tables.paper import paper_columns
@@ -36,7 +37,9 @@ def _values(record: Record) -> Iterator[tuple[str, str, float, str]]:
         scores = record.scores[split]
         for metric, note in _score_order(split, tuple(scores)):
             yield split, metric, scores[metric], note
-    yield "train", names.SECONDS, record.seconds, ""
+    for cost in COSTS:
+        if (value := getattr(record, cost)) is not None:
+            yield "train", cost, value, ""
 
 
 def score_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
@@ -75,12 +78,12 @@ def comparison_csv(comparison: Comparison) -> str:
         return _paper_csv(comparison)
     device = ["device"] if comparison.by_device else []
     summary = _summary_fields(comparison)
-    titles = ["dataset_name", "model_name"] if comparison.view.titles else []
     rules = ["split_rule", "decision_rule", "note"]
     if comparison.layout == "wide":
         fields = summary + (CONTRAST_FIELDS if comparison.baseline else [])
         figures = [f"{model}_{field}" for model in comparison.columns for field in fields]
-        columns = ["metric", "dataset", "variant", *device, *figures, *rules, *titles[:1]]
+        columns = ["metric", "dataset", "variant", *device, *figures, *rules]
+        columns += ["dataset_name"] * bool(comparison.view.titles)
         lines = []
         for metric in comparison.metrics:
             for rows in wide_lines(comparison):
@@ -97,19 +100,32 @@ def comparison_csv(comparison: Comparison) -> str:
             for field in summary + CONTRAST_FIELDS * (metric in comparison.contrasts)
         ]
         columns = ["dataset", "model", "variant", *device, "seeds", *figures, "experiment", *rules]
-        columns += titles + ["published"] * bool(comparison.published)
+        columns += _optional_columns(comparison)
         lines = [_description(comparison, row, comparison.metrics) for row in comparison.rows]
         for line, row in zip(lines, comparison.rows, strict=True):
             for metric in comparison.metrics:
                 line |= _figures(comparison, row, metric, prefix=metric)
-    return _sheet(columns, lines)
+    return sheet(columns, lines)
+
+
+def _optional_columns(comparison: Comparison) -> list[str]:
+    titles = ["dataset_name", "model_name"] * bool(comparison.view.titles)
+    return titles + ["published"] * bool(comparison.published)
+
+
+def identity(comparison: Comparison, row: Row) -> dict[str, Any]:
+    """The cells that tell a row from the others, as `comparison.csv` has them."""
+    cells = _description(comparison, row, [], about_block=False)
+    return {
+        key: cells[key] for key in ("dataset", "model", "variant", *_optional_columns(comparison))
+    }
 
 
 def _summary_fields(comparison: Comparison) -> list[str]:
     return [field for field in SUMMARY_FIELDS if comparison.deviations or field != "sd"]
 
 
-def _sheet(columns: list[str], lines: list[dict[str, Any]]) -> str:
+def sheet(columns: list[str], lines: list[dict[str, Any]]) -> str:
     return _line(columns) + "".join(_line(map(line.get, columns)) for line in lines)
 
 
@@ -133,7 +149,7 @@ def _paper_csv(comparison: Comparison) -> str:
         for method, row in rows.items():
             lines[method] |= _figures(comparison, row, metric, prefix)
     columns += [*(f"{metric}_mean_rank" for metric in comparison.rankings), "note"]
-    return _sheet(columns, list(lines.values()))
+    return sheet(columns, list(lines.values()))
 
 
 def _description(

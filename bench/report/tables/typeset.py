@@ -13,6 +13,7 @@ GAP = 2
 NARROWEST_LABEL = 18
 # What fits the `article` class at \footnotesize, the narrowest common one-column page.
 LATEX_COLUMNS = 86
+LATEX_POINTS = 345
 LATEX_LINES = 52
 LATEX_FLOATS = 12
 
@@ -23,6 +24,13 @@ def _width(text: str) -> int:
         return len(text)
     visible = [c for c in one_line(text) if not unicodedata.combining(c)]
     return len(visible) + sum(unicodedata.east_asian_width(c) in "WF" for c in visible)
+
+
+def points(text: str) -> float:
+    """Roughly how wide Computer Modern sets it."""
+    return sum(
+        2.6 if c in " .,:-()iIljtf" else 6.3 if c.isupper() or c in "±mw" else 4.3 for c in text
+    )
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -60,7 +68,9 @@ def _fitted(panel: Panel, width: int, star: bool = False) -> Iterator[tuple[Pane
     parts: list[list[int]] = [[]]
     for span in panel.spans:
         if panel.groups:
-            title = _wrapped(panel.groups[span[0]], max(total(span), NARROWEST_LABEL + 6))
+            group = panel.groups[span[0]]
+            word = min(max(map(_width, group.split()), default=0), width // 2)
+            title = _wrapped(group, max(total(span), NARROWEST_LABEL + 6, word))
             widths[span[0]] += max(0, max(map(_width, title)) - total(span))
         for column in span:
             widths[column] = min(widths[column], max(width // 2, 40))  # a very long model name
@@ -190,7 +200,11 @@ def as_latex(table: Table) -> str:
         letters = sum(max(len(line[i].text) for line in panel.body) for i in range(panel.labels))
         bold = sum(any(cell.best for cell in column) for column in zip(*panel.body, strict=True))
         wider = max(min(8, letters // 6), min(12, 3 * bold) * (bold > 3))
-        for part, widths in _fitted(panel, LATEX_COLUMNS - wider):
+        for columns in range(LATEX_COLUMNS - wider, 40, -2):  # capitals are wider still
+            parts = list(_fitted(panel, columns))
+            if all(_latex_points(*part) <= LATEX_POINTS for part in parts):
+                break
+        for part, widths in parts:
             for lines, height in _latex_grids(part, widths, room):
                 place(lines, height)
     for note in table.notes:
@@ -203,6 +217,14 @@ def as_latex(table: Table) -> str:
         if number % LATEX_FLOATS == 0:  # LaTeX holds back only so many
             lines.append(r"\clearpage")
     return "\n".join(lines) + "\n"
+
+
+def _latex_points(panel: Panel, widths: list[int]) -> float:
+    columns = zip(widths, map(Cell, panel.header), *panel.body, strict=True)
+    return sum(
+        8 + max(points(line) for cell in cells for line in _wrapped(cell.text, width))
+        for width, *cells in columns
+    )
 
 
 def _latex_grids(panel: Panel, widths: list[int], room: int) -> Iterator[tuple[list[str], int]]:

@@ -14,7 +14,7 @@ from bench.report.statistics.parts import read_details
 from bench.report.tables import render_table
 from bench.report.tables.breakdowns import break_down
 from bench.store.folder import ResultsFolder, Trial
-from bench.store.records import ByLabel, Details
+from bench.store.records import ByLabel, Details, OwnMetric
 from tests.bench.report.factory import HOSTILE, contents, records, sliced
 
 LOW, HIGH = [0.50, 0.60, 0.40, 0.55], [0.52, 0.621, 0.419, 0.571]
@@ -138,3 +138,14 @@ def test_rows_without_slices_are_named():
 def test_what_cannot_be_shown_is_refused(options, message):
     with pytest.raises(BenchError, match=message):
         render_table(SLICED, **options)
+
+
+def test_a_users_metric_leaves_the_columns_by_label_alone(folder):
+    def table(stored):
+        return break_down(stored, "label", [folder.path]).table
+
+    own = {"own_metrics": {"ap": OwnMetric(source="m.py:ap", revision="1", lower_is_better=True)}}
+    own["scores"] = {"test": {"ap": 7.0}}
+    renamed = contents([record.model_copy(update=own) for record in folder.read().records])
+    assert table(renamed).panels == table(folder.read()).panels
+    assert not any(" lack " in note or "Lower" in note for note in table(renamed).notes)

@@ -37,3 +37,7 @@ def test_latex_is_one_line_of_ascii(text):
 
 def test_latex_keeps_accents_and_names_what_it_cannot_set():
     assert latex_text("Zürich 图 a--b") == r"Z\"{u}rich (U+56FE) a-{}-b"
+
+
+def test_greek_letters_are_set_in_latex():
+    assert latex_text("\N{MICRO SIGN}m λΩ") == r"$\mu$m $\lambda$$\Omega$"

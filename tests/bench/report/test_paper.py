@@ -14,9 +14,10 @@ from bench.datamodules.settings import SplitRule
 from bench.errors import BenchError
 from bench.report.sources import read_published
 from bench.report.statistics.comparison import compare
-from bench.report.tables import render_table
+from bench.report.tables import render_table, score_rows
+from bench.results import Results
 from bench.store.folder import Contents
-from tests.bench.report.factory import HOSTILE, contents, records, sweep
+from tests.bench.report.factory import HOSTILE, contents, records, sliced, sweep
 from tests.jobs import plan_jobs
 
 published = cache(read_published)
@@ -168,3 +169,70 @@ def test_the_settings_that_a_note_advises_give_the_published_split():
     settings = used | dict(pair.split("=") for pair in advised)
     [job] = plan_jobs("synthetic", "gcn", settings)
     assert job.split_rule == SplitRule(**as_users("yeast")[0].experiment.settings["split"])
+
+
+def printed(latex):
+    return "\n".join(line for line in latex.splitlines() if not line.startswith("%"))
+
+
+def test_one_line_a_model_is_chosen_on_validation_scores():
+    # The factory's validation score is 1 minus the test score.
+    tried = [("cora", 0.1, 0.5), ("cora", 0.2, 0.9), ("yeast", 0.3, 0.9), ("yeast", 0.4, 0.3)]
+    runs = [records(d, "sage", [score] * 2, {"train.lr": lr}) for d, lr, score in tried]
+    stored = contents(SMALL.records, *runs)
+    assert "--best-on-val" in paper(stored) and "--best-on-val" not in paper(SMALL)
+    table = paper(stored, best_on_val=True, metrics="micro_f1", deviations=False)
+    assert "| GraphSAGE | 50.0 | 30.0 | 4.00 |" in table
+    assert "best mean validation Micro-F1" in table and "(lr=0.4) on Yeast" in table
+    blind = contents(as_users("yeast"), as_users("yeast", changes={"train.lr": 9}, key="other"))
+    with pytest.raises(BenchError, match="no validation micro_f1"):
+        paper(blind, best_on_val=True)
+
+
+def test_a_paper_prints_reasons_and_keeps_advice_in_comments():
+    mine = as_users("yeast", changes={"decision.rule": "tuned"})
+    for record in mine:
+        record.scores["test"]["hamming_loss"] = 0.1
+    metrics = ["micro_f1", "hamming_loss", "seconds"]
+    latex = paper(contents(mine), "tex", published="default", metrics=metrics, caption="Mine.")
+    for words in ("Decision rule:", "in per cent", "Lower is better", r"($\downarrow$)"):
+        assert words in printed(latex)
+    assert "Set apart" in printed(latex) and "hardware" in printed(latex)
+    assert "hence the dashes" in printed(latex)
+    assert "To compare" in latex and "To compare" not in printed(latex)
+    tall = paper(contents(sweep(["cora"], [f"m{n}" for n in range(60)], 1)), "tex")
+    assert printed(tall).count("Decision rule") == tall.count(r"\begin{table") > 1
+
+
+def test_a_metric_that_no_row_has_is_reported(caplog):
+    latex = paper(SMALL, "tex", metrics=["micro_f1", "hamming_loss"])
+    assert "Hamming" not in printed(latex) and "No record here has hamming_loss" in caplog.text
+
+
+def test_rows_that_are_set_apart_leave_the_others_ranked():
+    apart = sweep(["yeast"], ["a", "b"], 2, {"decision.rule": "tuned"})
+    ranking = compare(contents(SMALL.records, apart), layout="paper").rankings["micro_f1"]
+    assert ranking.mean_ranks == {"GCN": 1.5, "MLP": 2, "GAT": 2.5}
+
+
+def test_a_breakdown_tells_published_rows_apart():
+    mine = contents(sliced(as_users("yeast", seeds=1), "degree", {"0": [0.5]}))
+    options = {"by": "degree", "published": "default", "names": {"model:Sage": "Ours"}}
+    lines = csv.DictReader(io.StringIO(render_table(mine, "csv", **options)))
+    assert ("Ours", "") in {(line["model_name"], line["published"]) for line in lines}
+    assert "rescore" not in render_table(mine, "md", **options)
+
+
+def test_a_long_setting_in_a_heading_stays_whole():
+    noisy = sweep(["cora"], ["gcn"], 1, {"noise.dropped_edges": 0.5})
+    assert "(noise.dropped_edges=0.5)" in paper(contents(SMALL.records, noisy), "text")
+
+
+def test_a_notebook_gets_costs_and_the_valid_options():
+    results = Results(records("cora", "gcn", [0.5], parameters=7))
+    costs = [(row["metric"], row["value"]) for row in score_rows(results.records)]
+    assert costs[-2:] == [("seconds", 2), ("parameters", 7)]
+    with pytest.raises(BenchError, match="Did you mean 'datasets'"):
+        results.table(dataset="cora")
+    with pytest.raises(BenchError, match="figure option 'layout'"):
+        results.figure("seeds", layout="paper")
