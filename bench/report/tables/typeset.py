@@ -4,6 +4,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 from itertools import zip_longest
 
 from bench.report.escape import latex_text, markdown_text, one_line
@@ -26,10 +27,13 @@ def _width(text: str) -> int:
     return len(visible) + sum(unicodedata.east_asian_width(c) in "WF" for c in visible)
 
 
+@cache
 def points(text: str) -> float:
     """Roughly how wide Computer Modern sets it."""
+    spelt = "".join(s if (s := latex_text(c)).startswith("(U+") else c for c in text)
     return sum(
-        2.6 if c in " .,:-()iIljtf" else 6.3 if c.isupper() or c in "±mw" else 4.3 for c in text
+        2.6 if c in " .,:-()iIljtf" else 6.3 if c.isupper() or c in "±mw%&#@<>+=" else 4.3
+        for c in spelt
     )
 
 

@@ -91,6 +91,8 @@ def test_few_and_many_datasets_fit_a_two_column_page(tmp_path):
     floats += [
         paper(stored, "tex", label=f"t{n}") for n, stored in enumerate([many, tall, hostile])
     ]
+    wide = contents(sweep(["WIDE MAMMOTH " * 4], ["MY WOMBAT MODEL 日本 " * 4, "gcn"], 2))
+    floats.append(r"\onecolumn\hsize=345pt\columnwidth=345pt" + render_table(wide, "tex"))
     assert r"\begin{table}" in floats[0] and floats[1].count(r"\begin{table*}") > 1
     # Shrinking is the last resort, so here it must not hide a table that is far too wide.
     (tmp_path / "paper.tex").write_text(
