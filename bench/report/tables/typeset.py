@@ -17,6 +17,8 @@ LATEX_COLUMNS = 86
 LATEX_POINTS = 345
 LATEX_LINES = 52
 LATEX_FLOATS = 12
+_WIDTHS = {" .,:-()iIljtf": 2.6, "±mw%&#@<>+=": 6.3, "MW": 8.3}
+_POINTS = {c: width for characters, width in _WIDTHS.items() for c in characters}
 
 
 def _width(text: str) -> int:
@@ -31,10 +33,7 @@ def _width(text: str) -> int:
 def points(text: str) -> float:
     """Roughly how wide Computer Modern sets it."""
     spelt = "".join(s if (s := latex_text(c)).startswith("(U+") else c for c in text)
-    return sum(
-        2.6 if c in " .,:-()iIljtf" else 6.3 if c.isupper() or c in "±mw%&#@<>+=" else 4.3
-        for c in spelt
-    )
+    return sum(_POINTS.get(c, 6.3 if c.isupper() else 4.3) for c in spelt)
 
 
 def _wrapped(text: str, width: int) -> list[str]:
