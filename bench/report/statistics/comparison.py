@@ -15,6 +15,7 @@ from bench.report.statistics.rows import Row, grouped, make_rows
 from bench.report.statistics.significance import mean, sample_sd
 from bench.report.statistics.view import (
     View,
+    choose,
     choose_datasets,
     choose_model,
     choose_models,
@@ -23,7 +24,6 @@ from bench.report.statistics.view import (
     stored_datasets,
     stored_models,
 )
-from bench.report.statistics.view import choose as choose
 from bench.report.titles import Names, read_titles
 from bench.store.folder import Contents
 

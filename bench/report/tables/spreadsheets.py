@@ -9,7 +9,6 @@ from typing import Any
 from bench.report import names
 from bench.report.escape import csv_text
 from bench.report.statistics.comparison import Comparison
-from bench.report.statistics.measures import COSTS
 from bench.report.statistics.rows import Row, grouped, make_rows, method_names
 from bench.report.tables.panels import wide_lines
 from bench.report.tables.paper import paper_columns
@@ -37,9 +36,7 @@ def _values(record: Record) -> Iterator[tuple[str, str, float, str]]:
         scores = record.scores[split]
         for metric, note in _score_order(split, tuple(scores)):
             yield split, metric, scores[metric], note
-    for cost in COSTS:
-        if (value := getattr(record, cost)) is not None:
-            yield "train", cost, value, ""
+    yield "train", names.SECONDS, record.seconds, ""
 
 
 def score_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
