@@ -32,8 +32,8 @@ def train_pack(
     pack: Pack, device: torch.device, report: Report | None = None
 ) -> list[Trial | Failure]:
     pack.job.spec.load_class()  # imports are not part of a seed's seconds
-    with joined(pack.rank, device):
-        train = partial(_train, pack, device, report, time.perf_counter())
+    with joined(pack.rank, device), PeakMemory(device) as memory:
+        train = partial(_train, pack, device, report, memory, time.perf_counter())
         return by_the_sound_path(pack.job, train)
 
 
@@ -41,11 +41,11 @@ def _train(
     pack: Pack,
     device: torch.device,
     report: Report | None,
+    memory: PeakMemory,
     start: float,
     shortcuts: bool,
     shared: list[str],
 ) -> list[Trial | Failure]:
-    memory = PeakMemory(device)
     model, data = build(pack.job, list(pack.seeds), shortcuts)
     history = fit(model, data, device, report, pack.floors, pack.rank)
     shared += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))

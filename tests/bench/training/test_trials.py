@@ -1,4 +1,3 @@
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -167,9 +166,11 @@ def test_a_record_counts_one_seeds_parameters():
     assert trial.record.parameters == (columns + 1) * 7 + (7 + 1) * labels
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux resets a process's peak")
 def test_peak_memory_holds_what_was_freed_and_forgets_earlier_packs():
-    first = PeakMemory(torch.device("cpu"))
-    torch.ones(2**24)
-    assert first.in_bytes() > 2**25
-    assert PeakMemory(torch.device("cpu")).in_bytes() < 2**25
+    with PeakMemory(torch.device("cpu")) as first:
+        held = torch.ones(2**24)
+        assert first.in_bytes() > 2**25
+        del held
+        assert first.in_bytes() > 2**25
+    with PeakMemory(torch.device("cpu")) as second:
+        assert second.in_bytes() < 2**25
