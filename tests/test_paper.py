@@ -30,7 +30,7 @@ def test_three_commands_lead_from_a_models_file_to_a_pdf(trained, tmp_path, monk
         assert done.returncode == 0, done.stderr
     else:
         made_up = (as_users(dataset, seeds=1) for dataset in ("facebook", "yeast", "humloc"))
-        store(tmp_path / "results/tuned", contents(*made_up))
+        store(tmp_path / "results/paper", contents(*made_up))
 
     done = command(*TABLE[3:-2])
     assert (done.returncode, done.stderr) == (0, "")
