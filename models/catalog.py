@@ -311,6 +311,7 @@ class MultiFixSettings(LayerSettings):
     variant: Literal["linear", "mlp1", "mlp3"] = "mlp1"
     label_layers: Depth = 5
     dimensions: Width = 64
+    position_scale: Weight = 4.0  # at length 1, weight decay all but silences DeepWalk's vectors
     walks: Count = 50
     walk_length: int = Field(10, ge=2, le=10_000)
     window: Count = 5
@@ -325,7 +326,12 @@ _add(
     packs=True,
     transductive=lambda model: _VECTOR_A_NODE,
     cost=multifix_cost,
-    space=_WIDTH | {"variant": ["linear", "mlp1", "mlp3"], "label_layers": [1, 2, 3, 5]},
+    space=_WIDTH
+    | {
+        "variant": ["linear", "mlp1", "mlp3"],
+        "label_layers": [1, 2, 3, 5],
+        "position_scale": {"low": 0.3, "high": 10.0, "log": True},
+    },
 )
 
 

@@ -24,8 +24,6 @@ from bench.models.layers import (
     transform,
 )
 
-LENGTH = 4  # of DeepWalk's vectors: at length 1, weight decay all but silences them
-
 
 class MultiFix(NodeClassifier):
     """Zhao and Khosla, "GNN-MultiFix: Addressing the pitfalls for GNNs for multi-label node
@@ -70,7 +68,8 @@ class MultiFix(NodeClassifier):
             cached_embedding(inputs.adjacency, walking, seed, inputs.data_dir)
             for seed in self.seeds
         ]
-        self.register_buffer("position", batch.tensor(LENGTH * np.stack(vectors, dtype=np.float32)))
+        position = self.settings.position_scale * np.stack(vectors, dtype=np.float32)
+        self.register_buffer("position", batch.tensor(position))
 
     def forward(self, batch: NodeBatch) -> Output:
         settings, (first, *later) = self.settings, self.readout

@@ -41,6 +41,7 @@ class Planetoid(NodeClassifier):
     Settings = PlanetoidSettings
     settings: PlanetoidSettings
     contexts: Tensor  # seeds × nodes × (dimensions + 1): the softmax's weights, then its bias
+    context_bias: Tensor  # as in the authors' code, the two losses share W, and each has its own b
 
     def __init__(self, *arguments: Any, nodes: int = 0, **settings: Any) -> None:
         self.nodes = nodes
@@ -72,6 +73,7 @@ class Planetoid(NodeClassifier):
         self.register_buffer(
             "contexts", torch.nn.functional.pad(start.data, (0, 1)).to(batch.device)
         )
+        self.register_buffer("context_bias", self.contexts.new_zeros(len(self.seeds), width))
         plan = self.settings.pretraining()
         for seed, random in enumerate(self.pairs.generators):
             known = batch.train_nodes[seed], batch.train_labels[seed]
@@ -87,7 +89,7 @@ class Planetoid(NodeClassifier):
 
     def _learn(self, batch: NodeBatch, seed: int, batches: Iterable[Pairs]) -> None:
         """Steps on the context loss, for the pack's `seed`th seed. NumPy takes them on the host."""
-        own = [self.vectors] if self.is_free else list(self.embedding.parameters())
+        own = [self.vectors] if self.is_free else [self.embedding.weight, self.context_bias]
         tensors = [tensor.detach()[seed] for tensor in (self.contexts, *own)]
         arrays = [tensor.cpu().numpy() for tensor in tensors]
         learner = ContextLearner(None if self.is_free else batch.inputs.features, *arrays)

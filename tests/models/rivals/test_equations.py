@@ -128,14 +128,13 @@ def test_planetoid(task, variant, monkeypatch):
         "planetoid", task, variant=variant, label_batches=2, walk_batches=1
     )
     model(batch)  # which trains the embedding
-    own = [model.vectors] if variant == "transductive" else list(model.embedding.parameters())
-
-    def embeddings():
-        return model.vectors[0] if variant == "transductive" else linear(model.embedding, x).relu()
+    is_free, bias = variant == "transductive", model.context_bias.clone().requires_grad_()
+    own = [model.vectors] if is_free else [model.embedding.weight, bias]
 
     nodes, contexts = np.random.default_rng(0).integers(60, size=(2, 90))
     softmax = model.contexts.clone().requires_grad_()
-    scores = F.linear(embeddings()[nodes], softmax[0, :, :-1], softmax[0, :, -1])
+    embeddings = model.vectors[0] if is_free else (x @ own[0][0] + bias).relu()
+    scores = F.linear(embeddings[nodes], softmax[0, :, :-1], softmax[0, :, -1])
     loss = F.cross_entropy(scores, torch.tensor(contexts), reduction="sum")
     rate, slopes = (
         model.settings.pretraining().context_lr,
@@ -143,9 +142,11 @@ def test_planetoid(task, variant, monkeypatch):
     )
     expected = [value - rate * slope for value, slope in zip([softmax, *own], slopes, strict=True)]
     model._learn(batch, 0, [(nodes, contexts)])
-    torch.testing.assert_close([model.contexts, *own], expected, atol=1e-6, rtol=1e-5)
+    learnt = [model.contexts, own[0], model.context_bias][: len(expected)]
+    torch.testing.assert_close(learnt, expected, atol=1e-6, rtol=1e-5)
 
-    parts = linear(model.from_features, x), linear(model.from_embedding, embeddings())
+    embeddings = model.vectors[0] if is_free else linear(model.embedding, x).relu()
+    parts = linear(model.from_features, x), linear(model.from_embedding, embeddings)
     chances = [part.softmax(1) if task == "multiclass" else part.sigmoid() for part in parts]
     every = *parts, linear(model.join, torch.cat(chances, 1))
     assert_same_loss(
