@@ -53,7 +53,7 @@ class SplitRule(Settings):
     For `per_class`, `train` is a count for each label. Without `test`, the rest is tested. For a
     `published` split without validation nodes, `val` is taken from its training nodes. Under
     `inductive`, a node is no part of the graph before its own phase. Under `whole_graphs`, sizes
-    count graphs.
+    count graphs. With `seed`, every trial takes the split of that seed.
     """
 
     kind: Literal["published", "random", "per_class", "kfold"] = "random"
@@ -64,6 +64,7 @@ class SplitRule(Settings):
     stratify: bool = False
     inductive: bool = False
     whole_graphs: bool = False
+    seed: int | None = Field(None, ge=0, le=10**9)
 
     @model_validator(mode="before")
     @classmethod
@@ -104,6 +105,10 @@ class SplitRule(Settings):
         if self.folds and self.kind != "kfold":
             raise ValueError(
                 f"split.folds does nothing to a {self.kind} split; add split.kind=kfold"
+            )
+        if self.seed is not None and self.kind == "kfold":
+            raise ValueError(
+                "split.seed would test one fold only; leave it out, or use split.kind=random"
             )
         if self.stratify and self.kind not in STRATIFIABLE:
             raise ValueError(

@@ -18,6 +18,7 @@ _STREAM = 0x5B117
 
 def make_split(graph: Graph, rule: SplitRule, seed: int) -> Split:
     """The split of `graph` for one seed. It depends on nothing else, so models are paired."""
+    seed = seed if rule.seed is None else rule.seed
     random = np.random.default_rng([seed, _STREAM])
     if rule.whole_graphs and graph.graph_of is None:
         raise BenchError(f"{graph.name} is one graph. Leave split.whole_graphs out.")
@@ -34,6 +35,8 @@ def make_split(graph: Graph, rule: SplitRule, seed: int) -> Split:
 
 def turns(graph: Graph, rule: SplitRule) -> int:
     """After this many seeds, the sizes of the parts repeat."""
+    if rule.seed is not None:
+        return 1
     if rule.whole_graphs and (rule.kind != "published" or rule.val):
         return sys.maxsize  # never, since graphs differ in size
     return len(_given(graph)) if rule.kind == "published" else rule.folds or 1

@@ -177,6 +177,7 @@ def _merge(merged: Changes, changes: Changes) -> None:
     if new_kind in ("published", "public") or (kind and new_kind and new_kind != kind):
         # Sizes belong to the kind they were given for.
         kept = ["inductive", "whole_graphs", *["stratify"] * (new_kind in STRATIFIABLE)]
+        kept += ["seed"] * (new_kind != "kfold")
         merged["split"] = {k: v for k, v in merged["split"].items() if k in kept}
     select = changes.get("train", {}).get("select")
     if "last" in (select if isinstance(select, list) else [select]):

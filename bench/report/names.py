@@ -112,7 +112,15 @@ def settings_text(settings: dict[str, Any], short: bool = False) -> str:
 def split_text(experiment: Experiment) -> str:
     """The split rule, with sizes in the order training/validation/test."""
     rule = experiment.settings.get("split", {})
-    return f"{'inductive, ' if rule.get('inductive') else ''}{_division_text(rule)}"
+    fixed = "" if rule.get("seed") is None else f", always that of seed {rule['seed']}"
+    return f"{'inductive, ' if rule.get('inductive') else ''}{_division_text(rule)}{fixed}"
+
+
+def shared_nodes_note(datasets: Iterable[str]) -> str:
+    return (
+        f"On {listed(datasets)}, splits differ by seed, so the search validated on nodes that "
+        "other seeds test."
+    )
 
 
 def _division_text(rule: dict[str, Any]) -> str:

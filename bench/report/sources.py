@@ -19,6 +19,7 @@ PUBLISHED_SETS = {
     "ablation-labelled": _RECIPES,
     "ablation-losses": f"{_RECIPES}, apart from the weights of the losses",
 }
+SEARCHED_SETS = ("tuned",)
 
 
 def read_published(name: str) -> Contents:

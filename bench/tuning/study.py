@@ -5,9 +5,13 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.models.metric_catalog import METRICS
 from bench.models.spec import ModelSpec
@@ -121,6 +125,13 @@ class Study:
     @property
     def pruned(self) -> list[StudyTrial]:
         return [trial for trial in self.trials if trial.pruned]
+
+    @property
+    def sees_test_nodes(self) -> bool:
+        """Whether a seed of the search validates on a node that the first seed of `run` tests."""
+        split = partial(make_split, self.base.graph, self.base.split_rule)
+        tested = split(0).test
+        return any(np.isin(split(seed).val, tested).any() for seed in self.budget.seed_numbers)
 
     def job(self, values: dict[str, Any]) -> Job:
         setup, graph = self.setup, self.base.graph

@@ -12,6 +12,7 @@ from bench.execute.resources import Resources
 from bench.plan.config import load_config
 from bench.plan.experiments import Graphs, choose_datasets, choose_models
 from bench.plan.overrides import parse_overrides
+from bench.report.names import shared_nodes_note
 from bench.store.archive import refuse_archived
 from bench.store.inputs import Inputs
 from bench.tuning.output import write_config
@@ -67,5 +68,7 @@ def tune(
         Search(studies, pool, pack_size).run()
     if any(study.best for study in studies):
         write_config(target, base, changes, studies, folder)
+        if varied := [study.base.experiment.dataset for study in studies if study.sees_test_nodes]:
+            log.info("%s --set split.seed=0 fixes one split.", shared_nodes_note(varied))
         log.info("To test the choice: python -m bench run --config %s", shlex.quote(str(target)))
     return studies

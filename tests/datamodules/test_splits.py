@@ -211,3 +211,15 @@ def test_splits_keep_their_nodes_from_release_to_release():
     found.append(make_split(TRAIN_TEST, TRAIN_TEST.default_split, 7).digest[:6])
     pinned = "4868a1 2d46eb 774c6b 38a9eb 6e188f 980835 1de07d d9f025 17ea01 d133c7 f7da7c"
     assert found == pinned.split()
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_split_seed_gives_every_seed_the_split_of_that_one(rule):
+    fixed = rule.updated({"seed": 3})
+    digests = {make_split(SINGLE, fixed, seed).digest for seed in (0, 1, 1000)}
+    assert digests == {make_split(SINGLE, rule, 3).digest} != {make_split(SINGLE, rule, 0).digest}
+
+
+def test_a_split_seed_is_refused_under_cross_validation():
+    with pytest.raises(BenchError, match="one fold only"):
+        SplitRule().updated({"kind": "kfold", "seed": 0})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bench.report import names
-from bench.report.sources import PUBLISHED_SETS
+from bench.report.sources import PUBLISHED_SETS, SEARCHED_SETS
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.contrasts import paired_seeds
 from bench.report.statistics.rows import Row, grouped
@@ -43,6 +43,9 @@ def origin_notes(comparison: Comparison) -> Iterator[str]:
         + " The other rows may not have been tuned."
         * bool(theirs)
     )
+    varied = [row for row in ours if len({record.split_digest for record in row.records}) > 1]
+    if varied and name in SEARCHED_SETS:
+        yield names.shared_nodes_note(row.dataset_name for row in varied)
     if any(metric in names.HARDWARE_COSTS for metric in comparison.metrics):
         yield names.HARDWARE_NOTE
     for (reason, advice), rows in grouped(theirs, lambda row: _why_apart(row, ours, name)).items():

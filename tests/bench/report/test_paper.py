@@ -114,7 +114,9 @@ def test_a_users_model_is_paired_with_the_published_rows_on_its_datasets():
     table = paper(mine, published="tuned")
     assert "| model:Sage (n=4) |" in table and "--seeds 10" in table
     assert "by a search on validation nodes. The other rows may not have been tuned." in table
-    assert "a search" not in paper(mine, published="ablation-depth")
+    assert "On Yeast, splits differ by seed, so the search validated on nodes that" in table
+    assert "search" not in paper(mine, published="ablation-depth")
+    assert "splits differ" not in paper(Contents(), published="tuned", datasets=["humloc"])
     lines = csv.DictReader(io.StringIO(render_table(mine, "csv", published="tuned")))
     assert [line["published"] for line in lines] == ["tuned"] * 5 + [""]
 
@@ -233,7 +235,8 @@ def test_a_long_setting_in_a_heading_stays_whole():
 def test_a_notebook_gets_costs_and_the_valid_options():
     results = Results(records("cora", "gcn", [0.5], parameters=7))
     costs = [(row["metric"], row["value"]) for row in score_rows(results.records)]
-    assert costs[-2:] == [("seconds", 2), ("parameters", 7)]
+    assert costs[-1] == ("seconds", 2) and "parameters" not in dict(costs)
+    assert "| 7 " in str(results.table(metrics=["parameters"], format="md"))
     with pytest.raises(BenchError, match="Did you mean 'datasets'"):
         results.table(dataset="cora")
     with pytest.raises(BenchError, match="figure option 'layout'"):

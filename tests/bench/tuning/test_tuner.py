@@ -302,3 +302,13 @@ def test_very_unequal_spaces_are_reported(caplog):
     (warning,) = [text for text in caplog.messages if "unequal" in text]
     assert "model:Sage has 2 settings to search and gcn has 5" in warning
     assert "hidden" in warning
+
+
+def test_a_search_says_when_it_validates_on_nodes_that_are_tested(caplog):
+    caplog.set_level("INFO")
+    tune(trials=1)
+    assert "On synthetic, splits differ by seed" in caplog.text
+    caplog.clear()
+    tune(trials=1, overrides=SMALL | {"split.seed": 0}, output="fixed.yaml")
+    assert "splits differ" not in caplog.text and "To test the choice" in caplog.text
+    assert [experiment.settings["split"]["seed"] for experiment in planned("fixed.yaml")] == [0]
