@@ -32,12 +32,17 @@ class StackSettings(LayerSettings):
     linear_head: bool = False
 
 
+class ConsistencySettings(Settings):
+    consistency: Weight = 0.0
+
+
 def settings_in_key(model: Settings) -> dict[str, Any]:
     """Of a user's model: all, but for later options that it inherits and leaves at the default."""
-    kinds = [kind for kind in type(model).__mro__ if kind is not StackSettings]
+    added = StackSettings, ConsistencySettings
+    kinds = [kind for kind in type(model).__mro__ if kind not in added]
     declared = {name for kind in kinds for name in get_annotations(kind)}
-    later = StackSettings.model_fields.keys() - declared if isinstance(model, StackSettings) else ()
-    return model.model_dump(mode="json", exclude=set(later) - model.changed().keys())
+    later = {n for kind in added if isinstance(model, kind) for n in kind.model_fields} - declared
+    return model.model_dump(mode="json", exclude=later - model.changed().keys())
 
 
 class GCNSettings(StackSettings):
@@ -64,7 +69,7 @@ class MLGCNSettings(LabelLossSettings, GCNSettings):
     pass
 
 
-class FusionSettings(Settings):
+class FusionSettings(ConsistencySettings):
     hidden: Width = 128
     dropout: Rate = 0.5
     input_dropout: Rate = 0.5

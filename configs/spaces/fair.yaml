@@ -23,6 +23,9 @@ per_dataset:
       mlp, gcn, partly-ml-gcn, ml-gcn, sage, multifix:
         model:
           input_dropout: [0.0, 0.25, 0.5]
+      fusion:
+        model:
+          consistency: [0.0, 1.0, 3.0]
   facebook: {seeds: 10}  # only 100 nodes validate
   eukloc: {seeds: 2}
   movie, blogcatalog:  # two hops reach nearly every node

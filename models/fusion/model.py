@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
-from bench.models.base import NodeClassifier, Output
+from bench.models.base import NodeClassifier, Output, Term
+from bench.models.fusion.cost import TARGETS_EVERY, UNLABELLED
 from bench.models.fusion.evidence import Evidence, evidence_elsewhere, label_evidence
 from bench.models.fusion.views import Fitted, describe, placed
 from bench.models.layers import Dropout, Linear, ReluDropout, Streams, glorot, transform
@@ -22,6 +24,10 @@ if TYPE_CHECKING:
 
 GAIN = 4.0  # on all inputs: Adam's steps have a fixed size, so larger inputs are learnt sooner
 SMOOTHING_STEPS = 5
+TEMPERATURE, WARM_UP = (
+    0.7,
+    20,
+)  # of the consistency loss: its targets, and steps without it
 Rows = tuple[np.ndarray, np.ndarray]  # one seed's `columns` and `odds`, without the gain
 
 
@@ -30,7 +36,8 @@ class Fusion(NodeClassifier):
 
     logits = prior + Σ_v trust_v · odds_v + MLP(features, position, degree, shifts), where odds and
     shifts are each view's evidence from the training labels of other nodes. `in_channels` is 0
-    for a graph without features.
+    for a graph without features. `consistency` weighs a second loss, on random nodes: under
+    dropout, they must predict what the network predicts without it, smoothed and sharpened.
 
     The inputs are worked out before training, and are part of the state, since singular vectors
     may differ between machines. So is `fitted`, from which another graph's inputs are made.
@@ -60,6 +67,7 @@ class Fusion(NodeClassifier):
         self.trust = nn.Parameter(torch.full((seeds, views, 1), 0.5 / (GAIN * views)))
         self.input_dropout = Dropout(settings.input_dropout, masks)
         self.relu_dropout = ReluDropout(settings.dropout, masks)
+        self.unlabelled = Streams(self.seeds, "unlabelled nodes")
         self.register_buffer("columns", torch.zeros(seeds, 1, width))
         self.register_buffer("odds", torch.zeros(seeds, 1, labels * views))
         self.register_buffer("prior", torch.zeros(seeds, 1, labels))
@@ -72,6 +80,7 @@ class Fusion(NodeClassifier):
         """Drop what was derived from an earlier state."""
         self._known_graph: int | None = None  # `graph_id` on the host: reading it waits for a GPU
         self._cache_key = object()
+        self._targets: list[Tensor] = []  # of the consistency loss, for each seed
 
     def before_training(self, batch: NodeBatch) -> None:
         settings, shared = self.settings, Fitted()
@@ -145,10 +154,29 @@ class Fusion(NodeClassifier):
         assert isinstance(hidden, Tensor)
         return Output(gather_rows(self._smoothed(logits, batch), index), gather_rows(hidden, index))
 
-    def _network(self, columns: Tensor, odds: Tensor) -> Output:
+    def extra_losses(self, output: Output, batch: NodeBatch) -> dict[str, Term]:
+        if not self.settings.consistency:
+            return {}
+        (columns, odds), step = self._tables(batch), self.global_step
+        if step % TARGETS_EVERY == 0 or not self._targets:
+            with torch.no_grad():
+                calm = self._network(columns, odds, noisy=False).logits
+                calm = self._smoothed(calm, batch) if self.settings.smoothing else calm
+            # Seed by seed, here and below: exponentials round by a value's place in its tensor.
+            self._targets = [self.task.probabilities(own / TEMPERATURE) for own in calm]
+        nodes = batch.inputs.num_nodes
+        drawn = [random.integers(nodes, size=UNLABELLED) for random in self.unlabelled.generators]
+        index = batch.tensor(np.stack(drawn))
+        logits = self._network(gather_rows(columns, index), gather_rows(odds, index)).logits
+        loss = F.binary_cross_entropy_with_logits if self.task.multilabel else F.cross_entropy
+        seeds = zip(logits, self._targets, index, strict=True)
+        value = torch.stack([loss(own, targets[rows]) for own, targets, rows in seeds])
+        return {"consistency": Term(value, self.settings.consistency * (step >= WARM_UP))}
+
+    def _network(self, columns: Tensor, odds: Tensor, noisy: bool = True) -> Output:
         seeds, nodes, _ = columns.shape
-        joined = self.join(self.input_dropout(columns))
-        h, hidden = self.relu_dropout(joined)
+        joined = self.join(self.input_dropout(columns) if noisy else columns)
+        h, hidden = self.relu_dropout(joined) if noisy else (joined.relu(), None)
         direct = transform(odds.view(seeds, nodes * self.out_channels, -1), self.trust)
         return Output(self.head(h) + direct.view(seeds, nodes, -1) + self.prior, hidden)
 

@@ -1,5 +1,6 @@
 """`fusion`: what reaches its inputs, and its parts against independent answers."""
 
+import copy
 import io
 import tracemalloc
 from dataclasses import replace
@@ -20,10 +21,10 @@ from bench.datamodules.settings import USUAL_SPLITS
 from bench.errors import BenchError
 from bench.models.fusion import evidence, views
 from bench.models.fusion.model import SMOOTHING_STEPS, Fusion
-from bench.models.settings import FusionSettings
+from bench.models.settings import FusionSettings, settings_in_key
 from bench.training.fit import restored
 from tests.graphs import TINY, random_graph
-from tests.jobs import plan_jobs, train
+from tests.jobs import logits_of, plan_jobs, train
 from tests.models.elsewhere import elsewhere
 
 SPLIT = Split(np.arange(20), np.arange(20, 35), np.arange(35, 57))
@@ -291,3 +292,37 @@ def test_the_announced_sizes_are_those_made(features, dimensions):
     sizes = FusionSettings(**chosen).sizes(data.inputs.num_features if features else 0)
     assert (described.columns.shape[1], len(described.views)) == sizes
     assert np.isfinite(described.columns).all()
+
+
+@both_tasks
+def test_the_consistency_loss_is_the_cross_entropy_with_sharpened_smoothed_predictions(task):
+    model, data = prepared(split_graph(task=task), consistency=2, smoothing=0.5)
+    everywhere, batch = data.batch("all"), data.batch("train")
+    z = model.eval()(everywhere).logits[0].detach() / 0.7
+    drawn = copy.deepcopy(model.unlabelled.generators[0]).integers(60, size=512)
+    own = model._network(model.columns, model.odds).logits[0]  # which has no dropout in `eval`
+    if task == "multiclass":
+        losses = -(z.softmax(1) * own.log_softmax(1)).sum(1)
+    else:
+        losses = -(z.sigmoid() * own.sigmoid().log() + (-z).sigmoid() * (-own).sigmoid().log())
+    value, weight = model.extra_losses(model(batch), batch)["consistency"]
+    torch.testing.assert_close(value[0], losses[drawn].mean())
+    assert weight == 0  # until the targets are worth something
+
+
+@both_tasks
+def test_consistency_changes_training_alike_in_any_pack_and_reads_no_test_label(task):
+    graph = split_graph(task=task)
+    base = {"model.dimensions": 8, "train.epochs": 27, "train.select": "last"}
+
+    def logits(graph, weight, seeds=(1,)):
+        return logits_of(train(graph, "fusion", base | {"model.consistency": weight}, seeds)[-1])
+
+    alone = logits(graph, 1)
+    assert not np.allclose(alone, logits(graph, 3), atol=1e-4)
+    np.testing.assert_array_equal(logits(relabelled(graph, SPLIT.test), 1, (0, 1)), alone)
+
+
+def test_a_subclass_keeps_its_key_until_it_uses_consistency():
+    assert "consistency" not in settings_in_key(FusionSettings())
+    assert settings_in_key(FusionSettings(consistency=1))["consistency"] == 1
