@@ -10,7 +10,7 @@ decision: {rule: tuned}
 per_model:
   prior, label-propagation, deepwalk:  # fitted in one step
     train: {epochs: 1}
-  fusion:  # chosen on validation nodes, here and below; see docs/fusion.md
+  fusion:  # chosen on validation nodes, here and below; see docs/reference/fusion.md
     train: {epochs: 100, lr: 0.005, weight_decay: 3e-4, decay_on: all, select: loss,
             validate_every: 5}
   multifix:  # Zhao and Khosla, 2024
@@ -87,7 +87,7 @@ per_dataset:
       fusion:
         model: {penalty: 0.3, label_scale: 0.5}
 
-  # Chosen on validation nodes; docs/methods.md lists what was tried.
+  # Chosen on validation nodes; docs/reference/methods.md lists what was tried.
   humloc, eukloc, pcg, blogcatalog:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:

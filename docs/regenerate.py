@@ -24,13 +24,13 @@ from bench.store.folder import Contents, ResultsFolder
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
-PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "results" / "scores.md"]
 BLOCK = re.compile(r"(?P<start><!-- table: (?P<name>[\w-]+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 WIDTH = 6.75
 
 OTHERS = tuple(model for model in names.MODELS if model not in MAIN_MODELS[1:])
 
-# Other people's figures, in per cent. docs/results.md names their sources.
+# Other people's figures, in per cent. docs/results/scores.md names their sources.
 PLANETOID = {
     "mlp": (55.1, 46.5, 71.4),
     "label-propagation": (68.0, 45.3, 63.0),

@@ -16,12 +16,22 @@ from tests.bench.execute.harness import ThreadWorker, command
 from tests.jobs import plan_jobs
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = {page.stem: page for page in sorted((ROOT / "docs").rglob("*.md"))}
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL.values()]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def blocks(page):
-    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return FENCED.findall(MANUAL[page].read_text(encoding="utf-8"))
+
+
+def prose(path):
+    return FENCED.sub("", path.read_text(encoding="utf-8"))
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.fixture
@@ -33,22 +43,7 @@ def beside_the_examples(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("beside_the_examples")
 @pytest.mark.parametrize(
-    "page",
-    [
-        "configuration",
-        "own-graph",
-        "own-model",
-        "subclassing",
-        "predictions",
-        "saved-models",
-        "fusion",
-        "splits",
-        "inductive",
-        "sampling",
-        "metrics",
-        "robustness",
-        "breakdowns",
-    ],
+    "page", [page for page in MANUAL if "bash" in dict(blocks(page)) and page != "paper"]
 )
 def test_a_pages_commands_run(page, monkeypatch):
     monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
@@ -67,7 +62,7 @@ def test_a_pages_commands_run(page, monkeypatch):
 
 @pytest.mark.usefixtures("beside_the_examples")
 def test_the_manuals_python_runs():
-    pages = "python", "own-graph", "predictions", "saved-models"
+    pages = "python", "own-graph", "predictions"
     scripts = [code for page in pages for kind, code in blocks(page) if kind == "python"]
     assert len(scripts) > len(pages)
     each_alone = f"for script in {scripts!r}: exec(script, {{'__name__': '__main__'}})"
@@ -82,19 +77,25 @@ def test_the_example_config_resolves(tmp_path):
 
 
 def test_every_setting_is_documented():
-    text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    text = MANUAL["configuration"].read_text(encoding="utf-8")
     sections = {"data": DataSettings, "split": SplitRule, "model": MLGCNSettings}
     sections |= {"train": TrainSettings, "decision": DecisionSettings, "noise": NoiseSettings}
     keys = [f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields]
     assert [key for key in keys if f"`{key}`" not in text] == []
-    text = (ROOT / "docs" / "fusion.md").read_text(encoding="utf-8")
+    text = MANUAL["fusion"].read_text(encoding="utf-8")
     assert [name for name in FusionSettings.model_fields if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
-    assert links or page.name != "README.md"
-    if page.name != "README.md":
-        assert f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in prose(PAGES[0])] == []

@@ -1,4 +1,4 @@
-"""The commands of docs/paper.md give a PDF with the user's row among the published ones."""
+"""The commands of docs/how-to/paper.md give a PDF with the user's row among the published ones."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ from tests.bench.report.factory import contents, store
 from tests.bench.report.test_paper import as_users
 
 ROOT = Path(__file__).parents[1]
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/paper.md").read_text("utf-8"), re.S))
+BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/how-to/paper.md").read_text("utf-8"), re.S))
 RUN, TABLE, COMPILE = map(shlex.split, BLOCKS["bash"].replace("\\\n", "").splitlines())
 
 
