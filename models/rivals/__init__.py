@@ -1,1 +1,1 @@
-"""Published methods to compare with, each written on the contract of docs/reference/subclassing.md."""
+"""Published methods to compare with, each written on the public contract alone."""
