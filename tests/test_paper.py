@@ -13,9 +13,10 @@ from bench.report.titles import read_titles
 from tests.bench.execute.harness import command, quick_command
 from tests.bench.report.factory import contents, store
 from tests.bench.report.test_paper import as_users
+from tests.test_docs import blocks
 
 ROOT = Path(__file__).parents[1]
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/how-to/paper.md").read_text("utf-8"), re.S))
+BLOCKS = dict(blocks("paper"))
 RUN, TABLE, COMPILE = map(shlex.split, BLOCKS["bash"].replace("\\\n", "").splitlines())
 
 

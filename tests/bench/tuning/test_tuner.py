@@ -190,7 +190,7 @@ def test_the_command_prints_the_summary_and_tells_of_failures(capsys):
 
 
 def test_the_manuals_space_is_valid():
-    manual = (Path(__file__).parents[3] / "docs" / "tuning.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/how-to/tuning.md").read_text(encoding="utf-8")
     [study] = tune(space=write("space.yaml", manual.split("```yaml")[1].split("```")[0]))
     assert study.trials[1].values["model.hidden"] in (64, 256)
     assert "model.layers" not in study.searched
