@@ -16,6 +16,7 @@ from bench.report.figures.canvas import Grid, Plot, house_style
 from bench.report.figures.looks import look
 from bench.report.statistics.comparison import Comparison, compare
 from bench.report.tables import table_files
+from bench.report.tables.breakdowns import break_down
 from bench.report.tables.panels import DASH, Cell, Panel, score_panels
 from bench.report.tables.typeset import markdown_grid
 from bench.store.archive import ARCHIVE
@@ -24,13 +25,13 @@ from bench.store.folder import Contents, ResultsFolder
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
-PAGES = [ROOT / "README.md", ROOT / "docs" / "results" / "scores.md"]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?P<start><!-- table: (?P<name>[\w-]+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 WIDTH = 6.75
 
 OTHERS = tuple(model for model in names.MODELS if model not in MAIN_MODELS[1:])
 
-# Other people's figures, in per cent. docs/results/scores.md names their sources.
+# Other people's figures, in per cent. The pages name their sources.
 PLANETOID = {
     "mlp": (55.1, 46.5, 71.4),
     "label-propagation": (68.0, 45.3, 63.0),
@@ -42,7 +43,7 @@ PLANETOID = {
 }
 ZHAO = {
     "GCN, Zhao et al.": (25.2, 15.2, 21.0, 3.7),
-    "Best of a third party's re-run": (29.6, 14.7, 25.7, 18.6),
+    "MultiFix, TimH149/GraphML": (26.9, 14.5, 25.7, 17.8),
 }
 
 
@@ -55,7 +56,7 @@ def stored(name: str) -> Contents:
 def compared(
     name: str, metric: str, models: tuple[str, ...] = (), tests: bool = True
 ) -> Comparison:
-    records = [r for r in stored(name).records if r.experiment.model in (models or names.MODELS)]
+    records = [r for r in stored(name).records if not models or r.experiment.model in models]
     return compare(Contents(records), [metric], "wide", baseline="gcn" if tests else None)
 
 
@@ -65,8 +66,8 @@ def scores(name: str, metric: str, models: tuple[str, ...] = (), tests: bool = T
 
 def score(name: str, dataset: str, model: str, metric: str) -> str:
     summaries = compared(name, metric, tests=False).summaries[metric]
-    [found] = [s for row, s in summaries.items() if (row.dataset, row.model) == (dataset, model)]
-    return f"{found.mean:.1f} ± {found.sd:.1f}"
+    found = {(row.dataset, row.model): f"{s.mean:.1f} ± {s.sd:.1f}" for row, s in summaries.items()}
+    return found.get((dataset, model), DASH)
 
 
 def plain(header: Sequence[str], lines: Sequence[Sequence[str]]) -> Panel:
@@ -74,12 +75,41 @@ def plain(header: Sequence[str], lines: Sequence[Sequence[str]]) -> Panel:
 
 
 def headline() -> Panel:
-    recipes, tuned = scores("default", "micro_f1", MAIN_MODELS), scores("tuned", "micro_f1")
-    tuned = tuned.columns([i for i, title in enumerate(tuned.header) if title != "MLP"])
-    after = {line[0].text: line[1:] for line in tuned.body}
-    missing = [Cell(DASH)] * (len(tuned.header) - 1)
-    body = [line + after.get(line[0].text, missing) for line in recipes.body]
-    return Panel("", recipes.header + [f"{title}, tuned" for title in tuned.header[1:]], body, 1)
+    panel, left_out = scores("fair", "micro_f1"), ("Partly ML-GCN", "Label propagation")
+    return panel.columns([i for i, title in enumerate(panel.header) if title not in left_out])
+
+
+def first_table() -> Panel:
+    shown = compare(stored("default"), datasets=["citeseer", "blogcatalog"], models=MAIN_MODELS)
+    return score_panels(shown)[0]
+
+
+def one_split() -> Panel:
+    sets = {"A split for each seed": "fair", "One fixed split": "fair-one-split"}
+    panels = [scores(name, "micro_f1") for name in sets.values()]
+    body = [
+        [Cell(title), *line[1:]]
+        for title, panel in zip(sets, panels, strict=True)
+        for line in panel.body
+        if line[0].text == "Yeast"
+    ]
+    return Panel("", ["Yeast", *panels[0].header[1:]], body, 1)
+
+
+def gain_by_frequency(name: str) -> Panel:
+    """ML-GCN minus GCN in macro-F1, on each third of the labels."""
+    records = [
+        record
+        for record in stored(name).records
+        if record.experiment.task == "multilabel" and record.experiment.model in ("gcn", "ml-gcn")
+    ]
+    table = break_down(Contents(records), "frequency", metrics=["macro_f1"], baseline="gcn").table
+    body = [
+        [Cell(panel.title.partition(":")[0]), *(line[-1] for line in panel.body)]
+        for panel in table.panels
+        if "difference" in panel.title
+    ]
+    return Panel("", ["Dataset", "Frequent labels", "Middle third", "Rare labels"], body, 1)
 
 
 def tuned_threshold() -> Panel:
@@ -107,12 +137,20 @@ def zhao() -> Panel:
 
     theirs = [[title, *(f"{figure:.1f}" for figure in row)] for title, row in ZHAO.items()]
     first = [ours("Constant scores", "prior"), ours("GCN, ours", "gcn")]
-    lines = [*first, *theirs, ours("Fusion, ours", "fusion")]
+    lines = [*first, *theirs, ours("MultiFix, ours", "multifix"), ours("Fusion, ours", "fusion")]
     return plain(["", *map(names.dataset_name, sets)], lines)
 
 
 TABLES: dict[str, Callable[[], Panel]] = {
     "headline": headline,
+    "first": first_table,
+    "fair-micro": lambda: scores("fair", "micro_f1"),
+    "fair-macro": lambda: scores("fair", "macro_f1"),
+    "fair-ap": lambda: scores("fair", "macro_ap"),
+    "one-split": one_split,
+    "fair-frequency": lambda: gain_by_frequency("fair"),
+    "default-frequency": lambda: gain_by_frequency("default"),
+    "citation-rivals": lambda: scores("citation-rivals", "accuracy", tests=False),
     "default-micro": lambda: scores("default", "micro_f1", MAIN_MODELS),
     "default-macro": lambda: scores("default", "macro_f1", MAIN_MODELS),
     "default-others": lambda: scores("default", "micro_f1", OTHERS, tests=False),
@@ -128,11 +166,11 @@ def gain_figure() -> Plot:
     """ML-GCN minus GCN on each dataset that was tuned, before and after."""
     sides = {
         "Default recipes": compared("default", "micro_f1", MAIN_MODELS),
-        "Both tuned equally": compared("tuned", "micro_f1"),
+        "Both tuned equally": compared("fair", "micro_f1"),
     }
     after = look("ml-gcn") | {"linestyle": "none"}
     looks = dict(zip(sides, [after | {"markerfacecolor": "white"}, after], strict=True))
-    datasets = list(dict.fromkeys(row.dataset for row in compared("tuned", "micro_f1").rows))
+    datasets = list(dict.fromkeys(row.dataset for row in compared("fair", "micro_f1").rows))
     label = "ML-GCN minus GCN (micro-F1 points)"
     figure, [axes] = Grid(WIDTH, 2.3, margin=WIDTH - 2).draw([""], "", label, looks)
     axes.axhline(0, color="black", linewidth=0.6)
@@ -149,10 +187,12 @@ def gain_figure() -> Plot:
 
 
 def figures() -> Iterator[tuple[Path, Plot]]:
-    yield PUBLISHED / "tuned", gain_figure()
+    yield PUBLISHED / "fair", gain_figure()
     for folder in sorted(PUBLISHED.glob("ablation-*")):
         comparison = compare(stored(folder.name), ["micro_f1"])
         yield folder, next(ablation_curves(comparison, "micro_f1", WIDTH))
+    for plot in ablation_curves(compare(stored("robustness"), ["micro_f1"]), "micro_f1", WIDTH):
+        yield PUBLISHED / "robustness", plot
 
 
 def texts() -> Iterator[tuple[Path, str]]:

@@ -1,6 +1,5 @@
 """The commands of docs/how-to/paper.md give a PDF with the user's row among the published ones."""
 
-import re
 import shlex
 import shutil
 import subprocess

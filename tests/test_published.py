@@ -19,9 +19,7 @@ from bench.store.folder import ResultsFolder
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
-SETS = ["default", "tuned", "blogcatalog-published"]
-SETS += ["ablation-depth", "ablation-labelled", "ablation-losses"]
-every_set = pytest.mark.parametrize("name", SETS)
+every_set = pytest.mark.parametrize("name", PUBLISHED_SETS)
 
 
 @cache
@@ -62,21 +60,19 @@ def test_an_edited_table_is_found_and_put_right(tmp_path):
 
 
 def test_only_small_records_tables_and_figures_are_published():
-    assert (
-        sorted(path.name for path in PUBLISHED.iterdir()) == sorted(SETS) == sorted(PUBLISHED_SETS)
-    )
+    assert sorted(path.name for path in PUBLISHED.iterdir()) == sorted(PUBLISHED_SETS)
     kept = [p for part in (ARCHIVE, "tables/*", "figures/*") for p in PUBLISHED.glob(f"*/{part}")]
     assert sum(path.stat().st_size for path in kept) < 10**7
     assert not [p for ending in ("npz", "pt") for p in PUBLISHED.rglob(f"*.{ending}")]
 
 
 @every_set
-def test_every_experiment_has_ten_seeds_of_committed_code(name):
+def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     seeds = defaultdict(list)
     for record in stored(name).records:
         seeds[record.experiment.key].append(record.seed)
         assert not record.code_version.endswith("dirty")
-    assert seeds and all(own == list(range(10)) for own in seeds.values())
+    assert seeds and all(own == list(range(load_config(name).seeds)) for own in seeds.values())
     assert not stored(name).failures
 
 
@@ -89,12 +85,26 @@ def test_no_main_cell_is_missing():
     assert pairs("tuned") == expected - {("blogcatalog", "mlp")}
 
 
-def test_every_tuned_model_had_its_datasets_budget():
-    account = read_yaml(shipped_configs()["tuned"])["tuning"]["per_dataset"]
-    assert {(d, m) for d, own in account.items() for m in own["per_model"]} == pairs("tuned")
+@pytest.mark.parametrize("name", ["tuned", "fair", "fair-one-split"])
+def test_every_tuned_model_had_its_datasets_budget(name):
+    account = read_yaml(shipped_configs()[name])["tuning"]["per_dataset"]
+    assert {(d, m) for d, own in account.items() for m in own["per_model"]} == pairs(name)
     for own in account.values():
         assert own["trials"] >= 24
         assert min(own["seeds"]) >= 10  # none that is reported
+
+
+@pytest.mark.parametrize("name", ["fair", "fair-one-split"])
+def test_a_fair_set_has_one_protocol_and_every_model(name):
+    models = load_config("protocol").models
+    datasets = {dataset for dataset, _ in pairs(name)}
+    assert pairs(name) == {(d, m) for d in datasets for m in models} - {("blogcatalog", "mlp")}
+    for record in stored(name).records:
+        settings = record.experiment.flat_settings
+        assert settings["decision.rule"] == "tuned"
+        if record.experiment.model != "label-propagation":  # which is fitted in one step
+            keys = "train.epochs", "train.select", "train.validate_every", "train.patience"
+            assert [settings[key] for key in keys] == [200, "micro_f1", 5, None]
 
 
 @pytest.mark.real_data

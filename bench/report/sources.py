@@ -10,16 +10,21 @@ from bench.store.folder import Contents, ResultsFolder
 
 ROOT = Path("results")
 _RECIPES = "are the papers' recipes or, where those give none, were chosen on validation nodes"
+_ONE_PROTOCOL = "were tuned for each model and dataset on validation nodes, under one protocol"
 # The sets that come with the suite, each with how its settings were arrived at.
 PUBLISHED_SETS = {
     "default": f"{_RECIPES} (not for each baseline)",
     "tuned": "were tuned for each model and dataset by a search on validation nodes",
+    "fair": _ONE_PROTOCOL,
+    "fair-one-split": _ONE_PROTOCOL,
+    "citation-rivals": _RECIPES,
+    "robustness": _RECIPES,
     "blogcatalog-published": _RECIPES,
     "ablation-depth": f"{_RECIPES}, apart from the depth",
     "ablation-labelled": _RECIPES,
     "ablation-losses": f"{_RECIPES}, apart from the weights of the losses",
 }
-SEARCHED_SETS = ("tuned",)
+SEARCHED_SETS = ("tuned", "fair")
 
 
 def read_published(name: str) -> Contents:
