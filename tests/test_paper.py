@@ -29,7 +29,7 @@ def test_three_commands_lead_from_a_models_file_to_a_pdf(trained, tmp_path, monk
         done = quick_command(*RUN[3:], "--seeds", 1, "--set", "train.epochs=2")
         assert done.returncode == 0, done.stderr
     else:
-        made_up = (as_users(dataset, seeds=1) for dataset in ("facebook", "yeast", "humloc"))
+        made_up = (as_users(name, seeds=1, of="fair") for name in ("facebook", "yeast", "humloc"))
         store(tmp_path / "results/paper", contents(*made_up))
 
     done = command(*TABLE[3:-2])

@@ -32,10 +32,10 @@ def read_each_set_once(monkeypatch):
     monkeypatch.setattr("bench.report.statistics.comparison.read_published", published)
 
 
-def as_users(dataset, model="model:Sage", seeds=10, gain=0.05, changes=(), **fields):
-    """The tuned GCN's records as those of another experiment, better by about `gain`."""
+def as_users(dataset, model="model:Sage", seeds=10, gain=0.05, changes=(), of="tuned", **fields):
+    """A published GCN's records as those of another experiment, better by about `gain`."""
     made = []
-    for record in published("tuned").records:
+    for record in published(of).records:
         old = record.experiment
         if (old.dataset, old.model) == (dataset, "gcn") and record.seed < seeds:
             settings = {section: dict(values) for section, values in old.settings.items()}
