@@ -1,6 +1,6 @@
 # Settings that `tune` chose on validation nodes, under one protocol; `tuning` records the search.
 extends: protocol
-datasets: [facebook, yeast, humloc, pcg]
+datasets: [facebook, yeast, movie, humloc, pcg, blogcatalog]
 models: [mlp, label-propagation, gcn, partly-ml-gcn, ml-gcn, sage, multifix, fusion]
 per_dataset:
   facebook:
@@ -67,6 +67,38 @@ per_dataset:
         train: {lr: 0.00266, weight_decay: 1.95e-07}
         model: {hidden: 64, dropout: 0.7, input_dropout: 0.1, penalty: 0.1, label_scale: 0.458,
           position_scale: 0.128, smoothing: 0.0, consistency: 3.0}
+  movie:
+    per_model:
+      mlp:
+        train: {lr: 0.0179, weight_decay: 0.000456}
+        model: {hidden: 128, dropout: 0.4, layers: 3, input_dropout: 0.5}
+      label-propagation:
+        model: {alpha: 0.0458, steps: 10}
+      gcn:
+        train: {lr: 0.0117, weight_decay: 1.01e-05}
+        model: {hidden: 256, dropout: 0.8, layers: 2, norm_layer: layer, learned_residual: true,
+          linear_head: false, input_dropout: 0.25}
+      partly-ml-gcn:
+        train: {lr: 0.00503, weight_decay: 5.19e-05}
+        model: {lambda_node: 0.0135, hidden: 128, dropout: 0.4, layers: 2, norm_layer: layer,
+          learned_residual: true, linear_head: false, input_dropout: 0.5}
+      ml-gcn:
+        train: {lr: 0.00727, weight_decay: 0.000115}
+        model: {lambda_node: 0.176, lambda_label: 0.0301, hidden: 128, dropout: 0.8,
+          layers: 1, norm_layer: layer, learned_residual: true, linear_head: true,
+          input_dropout: 0.5}
+      sage:
+        train: {lr: 0.00154, weight_decay: 0.00931}
+        model: {hidden: 256, dropout: 0.7, layers: 2, norm_layer: layer, learned_residual: false,
+          linear_head: false, input_dropout: 0.5}
+      multifix:
+        train: {lr: 0.0455, weight_decay: 9.62e-06, label_masking: 0.5}
+        model: {hidden: 32, dropout: 0.7, variant: linear, label_layers: 1, position_scale: 0.304,
+          input_dropout: 0.5}
+      fusion:
+        train: {lr: 0.00991, weight_decay: 1.04e-06}
+        model: {hidden: 256, dropout: 0.8, input_dropout: 0.3, penalty: 3.92, label_scale: 1.07,
+          position_scale: 0.17, smoothing: 0.0, consistency: 3.0}
   humloc:
     per_model:
       mlp:
@@ -127,6 +159,33 @@ per_dataset:
         train: {lr: 0.005, weight_decay: 0.001}
         model: {hidden: 128, dropout: 0.5, input_dropout: 0.5, penalty: 1.0, label_scale: 1.0,
           position_scale: 1.0, smoothing: 0.0}
+  blogcatalog:
+    per_model:
+      label-propagation:
+        model: {alpha: 0.436, steps: 2}
+      gcn:
+        train: {lr: 0.0369, weight_decay: 2.1e-09}
+        model: {hidden: 128, dropout: 0.7, layers: 2, norm_layer: batch, learned_residual: false,
+          linear_head: false}
+      partly-ml-gcn:
+        train: {lr: 0.0369, weight_decay: 2.1e-09}
+        model: {lambda_node: 0.0388, hidden: 128, dropout: 0.7, layers: 2, norm_layer: batch,
+          learned_residual: false, linear_head: false}
+      ml-gcn:
+        train: {lr: 0.0419, weight_decay: 3.98e-09}
+        model: {lambda_node: 0.766, lambda_label: 0.0511, hidden: 128, dropout: 0.7,
+          layers: 2, norm_layer: batch, learned_residual: false, linear_head: false}
+      sage:
+        train: {lr: 0.00702, weight_decay: 1.71e-08}
+        model: {hidden: 128, dropout: 0.4, layers: 1, norm_layer: batch, learned_residual: false,
+          linear_head: false}
+      multifix:
+        train: {lr: 0.103, weight_decay: 1.51e-07, label_masking: 0.5}
+        model: {hidden: 32, dropout: 0.6, variant: linear, label_layers: 1, position_scale: 0.369}
+      fusion:
+        train: {lr: 0.0122, weight_decay: 9.32e-07}
+        model: {hidden: 256, dropout: 0.6, input_dropout: 0.3, penalty: 0.921, label_scale: 0.124,
+          position_scale: 0.177, smoothing: 0.0}
 tuning:
   sampler: TPE of Optuna 5.1.0
   pruner: PercentilePruner of Optuna 5.1.0
@@ -385,6 +444,133 @@ tuning:
             model.position_scale: {low: 0.1, high: 3.0, log: true}
             model.smoothing: [0.0, 0.3, 0.8]
             model.consistency: [0.0, 1.0, 3.0]
+    movie:
+      objective: micro_f1
+      trials: 32
+      seeds: [1000]
+      per_model:
+        mlp:
+          study: 4ceac6aa5b757191
+          best_trial: 5
+          failed_trials: 0
+          pruned_trials: 23
+          validation: {untuned: 0.5312, tuned: 0.5385}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [2, 3]
+            model.input_dropout: [0.0, 0.25, 0.5]
+        label-propagation:
+          study: 43a85d5b31b9a321
+          best_trial: 18
+          failed_trials: 0
+          pruned_trials: 0
+          validation: {untuned: 0.4383, tuned: 0.442}
+          space:
+            model.alpha: {low: 0.01, high: 0.9, log: true}
+            model.steps: [1, 2, 5, 10, 50]
+        gcn:
+          study: 80d6ea243d226854
+          best_trial: 27
+          failed_trials: 0
+          pruned_trials: 14
+          validation: {untuned: 0.4257, tuned: 0.5435}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+            model.input_dropout: [0.0, 0.25, 0.5]
+        partly-ml-gcn:
+          study: ab9bbd2604357a9a
+          best_trial: 19
+          failed_trials: 0
+          pruned_trials: 19
+          validation: {untuned: 0.4285, tuned: 0.5364}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.lambda_node: {low: 0.01, high: 1.0, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+            model.input_dropout: [0.0, 0.25, 0.5]
+        ml-gcn:
+          study: 266dbdf81c1ccf36
+          best_trial: 28
+          failed_trials: 0
+          pruned_trials: 17
+          validation: {untuned: 0.4271, tuned: 0.5433}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.lambda_node: {low: 0.01, high: 1.0, log: true}
+            model.lambda_label: {low: 0.01, high: 1.0, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+            model.input_dropout: [0.0, 0.25, 0.5]
+        sage:
+          study: 141deb8f2c702b28
+          best_trial: 6
+          failed_trials: 0
+          pruned_trials: 26
+          validation: {untuned: 0.5409, tuned: 0.543}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+            model.input_dropout: [0.0, 0.25, 0.5]
+        multifix:
+          study: fb714c46793b34b2
+          best_trial: 17
+          failed_trials: 0
+          pruned_trials: 26
+          validation: {untuned: 0.4421, tuned: 0.4735}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.variant: [linear, mlp1, mlp3]
+            model.label_layers: [1, 2, 3, 5]
+            model.position_scale: {low: 0.3, high: 10.0, log: true}
+            train.label_masking: [0.0, 0.5]
+            model.input_dropout: [0.0, 0.25, 0.5]
+        fusion:
+          study: b1667ff33a7c0c2d
+          best_trial: 17
+          failed_trials: 0
+          pruned_trials: 21
+          validation: {untuned: 0.5448, tuned: 0.5571}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.input_dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.penalty: {low: 0.1, high: 10.0, log: true}
+            model.label_scale: {low: 0.1, high: 3.0, log: true}
+            model.position_scale: {low: 0.1, high: 3.0, log: true}
+            model.smoothing: [0.0, 0.3, 0.8]
+            model.consistency: [0.0, 1.0, 3.0]
     humloc:
       objective: micro_f1
       trials: 32
@@ -615,6 +801,114 @@ tuning:
           failed_trials: 0
           pruned_trials: 27
           validation: {untuned: 0.4139, tuned: 0.4139}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.input_dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.penalty: {low: 0.1, high: 10.0, log: true}
+            model.label_scale: {low: 0.1, high: 3.0, log: true}
+            model.position_scale: {low: 0.1, high: 3.0, log: true}
+            model.smoothing: [0.0, 0.3, 0.8]
+    blogcatalog:
+      objective: micro_f1
+      trials: 32
+      seeds: [1000]
+      per_model:
+        label-propagation:
+          study: d784aed3585f2191
+          best_trial: 28
+          failed_trials: 0
+          pruned_trials: 0
+          validation: {untuned: 0.2643, tuned: 0.3476}
+          space:
+            model.alpha: {low: 0.01, high: 0.9, log: true}
+            model.steps: [1, 2, 5, 10, 50]
+        gcn:
+          study: 33090a1767ef1b05
+          best_trial: 4
+          failed_trials: 0
+          pruned_trials: 24
+          validation: {untuned: 0.3462, tuned: 0.3708}
+          space:
+            train.lr: {low: 0.003, high: 0.2, log: true}
+            train.weight_decay: {low: 1.0e-09, high: 0.001, log: true}
+            model.hidden: [32, 64, 128]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        partly-ml-gcn:
+          study: 86295bfdeb768e06
+          best_trial: 4
+          failed_trials: 0
+          pruned_trials: 28
+          validation: {untuned: 0.3566, tuned: 0.3752}
+          space:
+            train.lr: {low: 0.003, high: 0.2, log: true}
+            train.weight_decay: {low: 1.0e-09, high: 0.001, log: true}
+            model.lambda_node: {low: 0.01, high: 1.0, log: true}
+            model.hidden: [32, 64, 128]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        ml-gcn:
+          study: b2aab4ee68859d4d
+          best_trial: 31
+          failed_trials: 0
+          pruned_trials: 24
+          validation: {untuned: 0.3586, tuned: 0.3812}
+          space:
+            train.lr: {low: 0.003, high: 0.2, log: true}
+            train.weight_decay: {low: 1.0e-09, high: 0.001, log: true}
+            model.lambda_node: {low: 0.01, high: 1.0, log: true}
+            model.lambda_label: {low: 0.01, high: 1.0, log: true}
+            model.hidden: [32, 64, 128]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        sage:
+          study: a1f0a749b6bc1f60
+          best_trial: 2
+          failed_trials: 0
+          pruned_trials: 26
+          validation: {untuned: 0.2133, tuned: 0.3483}
+          space:
+            train.lr: {low: 0.003, high: 0.2, log: true}
+            train.weight_decay: {low: 1.0e-09, high: 0.001, log: true}
+            model.hidden: [32, 64, 128]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [1, 2]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        multifix:
+          study: 39cb3efc7a14d97e
+          best_trial: 1
+          failed_trials: 0
+          pruned_trials: 27
+          validation: {untuned: 0.3332, tuned: 0.3667}
+          space:
+            train.lr: {low: 0.003, high: 0.2, log: true}
+            train.weight_decay: {low: 1.0e-09, high: 0.001, log: true}
+            model.hidden: [32, 64, 128]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.variant: [linear, mlp1, mlp3]
+            model.label_layers: [1, 2, 3, 5]
+            model.position_scale: {low: 0.3, high: 10.0, log: true}
+            train.label_masking: [0.0, 0.5]
+        fusion:
+          study: 0ac7ee054f672468
+          best_trial: 24
+          failed_trials: 0
+          pruned_trials: 26
+          validation: {untuned: 0.446, tuned: 0.4474}
           space:
             train.lr: {low: 0.001, high: 0.1, log: true}
             train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
