@@ -1,6 +1,6 @@
 # Settings that `tune` chose on validation nodes, under one protocol; `tuning` records the search.
 extends: protocol
-datasets: [facebook, yeast, movie, humloc, pcg, blogcatalog]
+datasets: [facebook, yeast, movie, humloc, eukloc, pcg, blogcatalog]
 models: [mlp, label-propagation, gcn, partly-ml-gcn, ml-gcn, sage, multifix, fusion]
 per_dataset:
   facebook:
@@ -129,6 +129,36 @@ per_dataset:
         train: {lr: 0.0325, weight_decay: 2.01e-06}
         model: {hidden: 256, dropout: 0.7, input_dropout: 0.3, penalty: 1.43, label_scale: 0.407,
           position_scale: 0.224, smoothing: 0.0}
+  eukloc:
+    per_model:
+      mlp:
+        train: {lr: 0.0172, weight_decay: 1.9e-05}
+        model: {hidden: 256, dropout: 0.6, layers: 3}
+      label-propagation:
+        model: {alpha: 0.0366, steps: 2}
+      gcn:
+        train: {lr: 0.0208, weight_decay: 2.48e-07}
+        model: {hidden: 256, dropout: 0.2, layers: 3, norm_layer: batch, learned_residual: false,
+          linear_head: true}
+      partly-ml-gcn:
+        train: {lr: 0.012, weight_decay: 0.00352}
+        model: {lambda_node: 0.581, hidden: 128, dropout: 0.5, layers: 3, norm_layer: layer,
+          learned_residual: true, linear_head: true}
+      ml-gcn:
+        train: {lr: 0.00201, weight_decay: 1.71e-05}
+        model: {lambda_node: 0.0124, lambda_label: 0.197, hidden: 256, dropout: 0.3,
+          layers: 3, norm_layer: batch, learned_residual: true, linear_head: false}
+      sage:
+        train: {lr: 0.0157, weight_decay: 1.86e-07}
+        model: {hidden: 256, dropout: 0.7, layers: 3, norm_layer: batch, learned_residual: false,
+          linear_head: false}
+      multifix:
+        train: {lr: 0.00334, weight_decay: 4.99e-07, label_masking: 0.5}
+        model: {hidden: 256, dropout: 0.7, variant: mlp1, label_layers: 3, position_scale: 2.35}
+      fusion:
+        train: {lr: 0.012, weight_decay: 6.48e-07}
+        model: {hidden: 256, dropout: 0.5, input_dropout: 0.5, penalty: 4.56, label_scale: 0.161,
+          position_scale: 1.29, smoothing: 0.0}
   pcg:
     per_model:
       mlp:
@@ -681,6 +711,126 @@ tuning:
           failed_trials: 0
           pruned_trials: 26
           validation: {untuned: 0.5659, tuned: 0.5722}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.input_dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.penalty: {low: 0.1, high: 10.0, log: true}
+            model.label_scale: {low: 0.1, high: 3.0, log: true}
+            model.position_scale: {low: 0.1, high: 3.0, log: true}
+            model.smoothing: [0.0, 0.3, 0.8]
+    eukloc:
+      objective: micro_f1
+      trials: 32
+      seeds: [1000, 1001]
+      per_model:
+        mlp:
+          study: 189afe889e62c3d7
+          best_trial: 23
+          failed_trials: 0
+          pruned_trials: 23
+          validation: {untuned: 0.4471, tuned: 0.4671}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [2, 3]
+        label-propagation:
+          study: 1eaa1550572bc602
+          best_trial: 14
+          failed_trials: 0
+          pruned_trials: 21
+          validation: {untuned: 0.3982, tuned: 0.4123}
+          space:
+            model.alpha: {low: 0.01, high: 0.9, log: true}
+            model.steps: [1, 2, 5, 10, 50]
+        gcn:
+          study: aab8f3e494ae9e67
+          best_trial: 31
+          failed_trials: 0
+          pruned_trials: 25
+          validation: {untuned: 0.4661, tuned: 0.4885}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [2, 3]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        partly-ml-gcn:
+          study: 0c501bdc57d3bc7d
+          best_trial: 9
+          failed_trials: 0
+          pruned_trials: 25
+          validation: {untuned: 0.4691, tuned: 0.4946}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.lambda_node: {low: 0.01, high: 1.0, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [2, 3]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        ml-gcn:
+          study: b491feacec1240b5
+          best_trial: 31
+          failed_trials: 0
+          pruned_trials: 21
+          validation: {untuned: 0.4615, tuned: 0.4869}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.lambda_node: {low: 0.01, high: 1.0, log: true}
+            model.lambda_label: {low: 0.01, high: 1.0, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [2, 3]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        sage:
+          study: 0f179d2c669d70f3
+          best_trial: 4
+          failed_trials: 0
+          pruned_trials: 22
+          validation: {untuned: 0.4714, tuned: 0.4937}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.layers: [2, 3]
+            model.norm_layer: [none, layer, batch]
+            model.learned_residual: [false, true]
+            model.linear_head: [false, true]
+        multifix:
+          study: 592a0c69886707f9
+          best_trial: 3
+          failed_trials: 0
+          pruned_trials: 28
+          validation: {untuned: 0.4159, tuned: 0.4875}
+          space:
+            train.lr: {low: 0.001, high: 0.1, log: true}
+            train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}
+            model.hidden: [32, 64, 128, 256]
+            model.dropout: {low: 0.0, high: 0.8, step: 0.1}
+            model.variant: [linear, mlp1, mlp3]
+            model.label_layers: [1, 2, 3, 5]
+            model.position_scale: {low: 0.3, high: 10.0, log: true}
+            train.label_masking: [0.0, 0.5]
+        fusion:
+          study: 6aaf33a5ce70050d
+          best_trial: 29
+          failed_trials: 0
+          pruned_trials: 22
+          validation: {untuned: 0.52, tuned: 0.5279}
           space:
             train.lr: {low: 0.001, high: 0.1, log: true}
             train.weight_decay: {low: 1.0e-07, high: 0.01, log: true}

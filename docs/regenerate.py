@@ -29,21 +29,47 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?P<start><!-- table: (?P<name>[\w-]+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 WIDTH = 6.75
 
-OTHERS = tuple(model for model in names.MODELS if model not in MAIN_MODELS[1:])
+OTHERS = "gcn", "prior", "mlp", "label-propagation", "deepwalk", "multifix", "fusion"
+CITATION_RIVALS = {
+    "planetoid": "Planetoid",
+    "gcnii": "GCNII",
+    "grand": "GRAND",
+    "correct-and-smooth+mlp": "MLP with Correct and Smooth",
+    "fusion": "Fusion with consistency",
+}
+Columns = dict[str, tuple[str, str]]  # for each dataset, a published set and a metric
+Figures = dict[str, tuple[float | None, ...]]
 
 # Other people's figures, in per cent. The pages name their sources.
-PLANETOID = {
+PLANETOID: Figures = {
     "mlp": (55.1, 46.5, 71.4),
     "label-propagation": (68.0, 45.3, 63.0),
     "deepwalk": (67.2, 43.2, 65.3),
+    "planetoid": (75.7, 64.7, 77.2),
+    "correct-and-smooth+mlp": (None, None, None),
     "cheb": (81.2, 69.6, 73.8),
+    "sage": (None, None, None),
     "gcn": (81.5, 70.3, 79.0),
     "gat": (83.0, 72.5, 79.0),
     "appnp": (83.7, 71.5, 79.3),
+    "gcnii": (85.5, 73.4, 80.3),
+    "grand": (85.4, 75.4, 82.7),
+    "fusion": (None, None, None),
 }
-ZHAO = {
+ZHAO: Figures = {
     "GCN, Zhao et al.": (25.2, 15.2, 21.0, 3.7),
     "MultiFix, TimH149/GraphML": (26.9, 14.5, 25.7, 17.8),
+    "CorGCN, TimH149/GraphML": (None, None, 25.6, 15.4),
+}
+COGDL: Figures = {
+    "DeepWalk, CogDL": (20.7, 49.5, 40.5),
+    "node2vec, CogDL": (20.7, 54.6, 40.2),
+    "ProNE, CogDL": (24.6, 56.1, 41.1),
+    "NetMF, CogDL": (23.7, 57.4, 42.5),
+}
+HETEROPHILOUS: Figures = {
+    "GCN, Luo et al.": (46.3, 45.0, None, 97.9, None),
+    "GCN, Platonov et al.": (None, None, None, None, 83.6),
 }
 
 
@@ -68,6 +94,10 @@ def score(name: str, dataset: str, model: str, metric: str) -> str:
     summaries = compared(name, metric, tests=False).summaries[metric]
     found = {(row.dataset, row.model): f"{s.mean:.1f} ± {s.sd:.1f}" for row, s in summaries.items()}
     return found.get((dataset, model), DASH)
+
+
+def quoted(figure: float | None) -> str:
+    return DASH if figure is None else f"{figure:.1f}"
 
 
 def plain(header: Sequence[str], lines: Sequence[Sequence[str]]) -> Panel:
@@ -121,24 +151,48 @@ def planetoid() -> Panel:
     datasets = "cora", "citeseer", "pubmed"
     lines = []
     for model, theirs in PLANETOID.items():
-        lines.append([names.model_name(model)])
+        name = "citation-rivals" if model in CITATION_RIVALS else "default"
+        lines.append([CITATION_RIVALS.get(model) or names.model_name(model)])
         for dataset, figure in zip(datasets, theirs, strict=True):
-            lines[-1] += [score("default", dataset, model, "accuracy"), f"{figure:.1f}"]
+            lines[-1] += [score(name, dataset, model, "accuracy"), quoted(figure)]
     titles = [title for dataset in datasets for title in (names.dataset_name(dataset), "published")]
     return plain(["Model", *titles], lines)
 
 
+def beside(columns: Columns, models: Sequence[str], theirs: Figures) -> Panel:
+    """A row for each of our models, and then other people's figures."""
+    lines = [
+        [names.model_name(model), *(score(s, d, model, m) for d, (s, m) in columns.items())]
+        for model in models
+    ]
+    lines += [[title, *map(quoted, figures)] for title, figures in theirs.items()]
+    return plain(["", *map(names.dataset_name, columns)], lines)
+
+
 def zhao() -> Panel:
-    sets = {"humloc": "default", "eukloc": "default", "pcg": "default"}
-    sets["blogcatalog"] = "blogcatalog-published"
+    columns = dict.fromkeys(["humloc", "eukloc", "pcg"], ("default", "macro_ap"))
+    columns["blogcatalog"] = "blogcatalog-published", "macro_ap"
+    return beside(columns, ["prior", "gcn", "multifix", "corgcn", "fusion"], ZHAO)
 
-    def ours(title: str, model: str) -> list[str]:
-        return [title, *(score(name, dataset, model, "macro_ap") for dataset, name in sets.items())]
 
-    theirs = [[title, *(f"{figure:.1f}" for figure in row)] for title, row in ZHAO.items()]
-    first = [ours("Constant scores", "prior"), ours("GCN, ours", "gcn")]
-    lines = [*first, *theirs, ours("MultiFix, ours", "multifix"), ours("Fusion, ours", "fusion")]
-    return plain(["", *map(names.dataset_name, sets)], lines)
+def top_k() -> Panel:
+    datasets = "ppi-node2vec", "wikipedia", "blogcatalog"
+    columns = dict.fromkeys(datasets, ("top-k", "micro_f1@topk"))
+    return beside(columns, ["prior", "deepwalk", "gcn", "ml-gcn", "fusion"], COGDL)
+
+
+def heterophilous() -> Panel:
+    columns = dict.fromkeys(["chameleon", "squirrel", "actor"], ("more-graphs", "accuracy"))
+    columns |= dict.fromkeys(["minesweeper", "tolokers"], ("more-graphs", "roc_auc"))
+    panel = beside(columns, ["prior", "gcn", "ml-gcn", "fusion"], HETEROPHILOUS)
+    classic = [score("classic", dataset, "gcn", metric) for dataset, (_, metric) in columns.items()]
+    panel.body.insert(4, [Cell(text) for text in ["GCN, recipe of Luo et al.", *classic]])
+    return panel
+
+
+def featureless() -> Panel:
+    records = [r for r in stored("more-graphs").records if r.experiment.task == "multilabel"]
+    return score_panels(compare(Contents(records), ["micro_f1"], "wide", baseline="gcn"))[0]
 
 
 TABLES: dict[str, Callable[[], Panel]] = {
@@ -150,7 +204,6 @@ TABLES: dict[str, Callable[[], Panel]] = {
     "one-split": one_split,
     "fair-frequency": lambda: gain_by_frequency("fair"),
     "default-frequency": lambda: gain_by_frequency("default"),
-    "citation-rivals": lambda: scores("citation-rivals", "accuracy", tests=False),
     "default-micro": lambda: scores("default", "micro_f1", MAIN_MODELS),
     "default-macro": lambda: scores("default", "macro_f1", MAIN_MODELS),
     "default-others": lambda: scores("default", "micro_f1", OTHERS, tests=False),
@@ -159,6 +212,9 @@ TABLES: dict[str, Callable[[], Panel]] = {
     "tuned-threshold": tuned_threshold,
     "planetoid": planetoid,
     "zhao": zhao,
+    "top-k": top_k,
+    "heterophilous": heterophilous,
+    "featureless": featureless,
 }
 
 

@@ -19,6 +19,7 @@ from bench.store.folder import ResultsFolder
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
+SLOW = {"planetoid", "grand", "gcnii", "corgcn"}  # five seeds each
 every_set = pytest.mark.parametrize("name", PUBLISHED_SETS)
 
 
@@ -70,10 +71,20 @@ def test_only_small_records_tables_and_figures_are_published():
 def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     seeds = defaultdict(list)
     for record in stored(name).records:
-        seeds[record.experiment.key].append(record.seed)
+        seeds[record.experiment.key, record.experiment.model].append(record.seed)
         assert not record.code_version.endswith("dirty")
-    assert seeds and all(own == list(range(load_config(name).seeds)) for own in seeds.values())
-    assert not stored(name).failures
+    for (_, model), own in seeds.items():
+        assert own == list(range(5 if model in SLOW else load_config(name).seeds))
+    assert seeds and not stored(name).failures
+
+
+@pytest.mark.parametrize("name", [n for n in PUBLISHED_SETS if not n.startswith(("abl", "robust"))])
+def test_no_model_is_published_where_it_ranks_nodes_at_chance(name):
+    scores = defaultdict(list)
+    for record in stored(name).records:
+        if (experiment := record.experiment).model != "prior":
+            scores[experiment.dataset, experiment.model].append(record.scores["test"]["macro_auroc"])
+    assert not [pair for pair, own in scores.items() if sum(own) / len(own) < 0.52]
 
 
 def test_no_main_cell_is_missing():
@@ -83,6 +94,7 @@ def test_no_main_cell_is_missing():
         (dataset, model) for dataset in DATASETS.keys() - {"cora-linqs"} for model in models
     }
     assert pairs("tuned") == expected - {("blogcatalog", "mlp")}
+    assert {dataset for dataset, _ in pairs("fair")} == set(load_config("protocol").datasets)
 
 
 @pytest.mark.parametrize("name", ["tuned", "fair", "fair-one-split"])
