@@ -11,6 +11,7 @@ from bench.store.folder import Contents, ResultsFolder
 ROOT = Path("results")
 _RECIPES = "are the papers' recipes or, where those give none, were chosen on validation nodes"
 _ONE_PROTOCOL = "were tuned for each model and dataset on validation nodes, under one protocol"
+_UNSEARCHED = "are the default recipes, with no search for each graph"
 # The sets that come with the suite, each with how its settings were arrived at.
 PUBLISHED_SETS = {
     "default": f"{_RECIPES} (not for each baseline)",
@@ -19,8 +20,8 @@ PUBLISHED_SETS = {
     "fair-one-split": _ONE_PROTOCOL,
     "citation-rivals": _RECIPES,
     "classic": _RECIPES,
-    "more-graphs": "are the default recipes, untuned",
-    "top-k": "are the default recipes, untuned",
+    "more-graphs": _UNSEARCHED,
+    "top-k": _UNSEARCHED,
     "robustness": _RECIPES,
     "blogcatalog-published": _RECIPES,
     "ablation-depth": f"{_RECIPES}, apart from the depth",
