@@ -19,7 +19,8 @@ from bench.store.folder import ResultsFolder
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
-SLOW = {"planetoid", "grand", "gcnii", "corgcn"}  # five seeds each
+FEWER_SEEDS = dict.fromkeys(["planetoid", "grand", "gcnii", "corgcn"], 5)
+FEWER_SEEDS["classic", "minesweeper"] = 3  # as in the paper
 every_set = pytest.mark.parametrize("name", PUBLISHED_SETS)
 
 
@@ -71,10 +72,12 @@ def test_only_small_records_tables_and_figures_are_published():
 def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     seeds = defaultdict(list)
     for record in stored(name).records:
-        seeds[record.experiment.key, record.experiment.model].append(record.seed)
+        experiment = record.experiment
+        seeds[experiment.key, experiment.dataset, experiment.model].append(record.seed)
         assert not record.code_version.endswith("dirty")
-    for (_, model), own in seeds.items():
-        assert own == list(range(5 if model in SLOW else load_config(name).seeds))
+    usual = load_config(name).seeds
+    for (_, dataset, model), own in seeds.items():
+        assert own == list(range(FEWER_SEEDS.get(model) or FEWER_SEEDS.get((name, dataset), usual)))
     assert seeds and not stored(name).failures
 
 
@@ -83,7 +86,9 @@ def test_no_model_is_published_where_it_ranks_nodes_at_chance(name):
     scores = defaultdict(list)
     for record in stored(name).records:
         if (experiment := record.experiment).model != "prior":
-            scores[experiment.dataset, experiment.model].append(record.scores["test"]["macro_auroc"])
+            scores[experiment.dataset, experiment.model].append(
+                record.scores["test"]["macro_auroc"]
+            )
     assert not [pair for pair, own in scores.items() if sum(own) / len(own) < 0.52]
 
 
