@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from bench.models.catalog import MAIN_MODELS
 from bench.report import names
@@ -28,6 +29,7 @@ PUBLISHED = ROOT / "results" / "published"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?P<start><!-- table: (?P<name>[\w-]+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 WIDTH = 6.75
+WITH_EVERY_SCORE = "fair", "default", "tuned"  # a scores.csv is ten times its archive's size
 
 OTHERS = "gcn", "prior", "mlp", "label-propagation", "deepwalk", "multifix", "fusion"
 CITATION_RIVALS = {
@@ -224,7 +226,7 @@ def gain_figure() -> Plot:
         "Default recipes": compared("default", "micro_f1", MAIN_MODELS),
         "Both tuned equally": compared("fair", "micro_f1"),
     }
-    after = look("ml-gcn") | {"linestyle": "none"}
+    after: dict[str, Any] = look("ml-gcn") | {"linestyle": "none"}
     looks = dict(zip(sides, [after | {"markerfacecolor": "white"}, after], strict=True))
     datasets = list(dict.fromkeys(row.dataset for row in compared("fair", "micro_f1").rows))
     label = "ML-GCN minus GCN (micro-F1 points)"
@@ -254,8 +256,8 @@ def figures() -> Iterator[tuple[Path, Plot]]:
 def texts() -> Iterator[tuple[Path, str]]:
     for archive in sorted(PUBLISHED.glob(f"*/{ARCHIVE}")):
         for name, pieces in table_files(stored(archive.parent.name)).items():
-            text = "".join(pieces)
-            yield archive.parent / "tables" / name, text
+            if name != "scores.csv" or archive.parent.name in WITH_EVERY_SCORE:
+                yield archive.parent / "tables" / name, "".join(pieces)
 
     def filled(block: re.Match[str]) -> str:
         return f"{block['start']}\n{markdown_grid(TABLES[block['name']]())}\n\n"

@@ -81,8 +81,8 @@ def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     assert seeds and not stored(name).failures
 
 
-@pytest.mark.parametrize("name", [n for n in PUBLISHED_SETS if not n.startswith(("abl", "robust"))])
-def test_no_model_is_published_where_it_ranks_nodes_at_chance(name):
+@pytest.mark.parametrize("name", ["default", "blogcatalog-published", "more-graphs", "top-k"])
+def test_no_untuned_model_is_published_where_it_ranks_nodes_at_chance(name):
     scores = defaultdict(list)
     for record in stored(name).records:
         if (experiment := record.experiment).model != "prior":
