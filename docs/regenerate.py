@@ -84,8 +84,7 @@ def stored(name: str) -> Contents:
 def compared(
     name: str, metric: str, models: tuple[str, ...] = (), tests: bool = True
 ) -> Comparison:
-    records = [r for r in stored(name).records if not models or r.experiment.model in models]
-    return compare(Contents(records), [metric], "wide", baseline="gcn" if tests else None)
+    return compare(stored(name), [metric], "wide", baseline="gcn" if tests else None, models=models)
 
 
 def scores(name: str, metric: str, models: tuple[str, ...] = (), tests: bool = True) -> Panel:
@@ -130,12 +129,14 @@ def one_split() -> Panel:
 
 def gain_by_frequency(name: str) -> Panel:
     """ML-GCN minus GCN in macro-F1, on each third of the labels."""
-    records = [
-        record
-        for record in stored(name).records
-        if record.experiment.task == "multilabel" and record.experiment.model in ("gcn", "ml-gcn")
-    ]
-    table = break_down(Contents(records), "frequency", metrics=["macro_f1"], baseline="gcn").table
+    table = break_down(
+        stored(name),
+        "frequency",
+        metrics=["macro_f1"],
+        baseline="gcn",
+        datasets=["multilabel"],
+        models=["gcn", "ml-gcn"],
+    ).table
     body = [
         [Cell(panel.title.partition(":")[0]), *(line[-1] for line in panel.body)]
         for panel in table.panels
@@ -193,8 +194,9 @@ def heterophilous() -> Panel:
 
 
 def featureless() -> Panel:
-    records = [r for r in stored("more-graphs").records if r.experiment.task == "multilabel"]
-    return score_panels(compare(Contents(records), ["micro_f1"], "wide", baseline="gcn"))[0]
+    graphs = stored("more-graphs")
+    shown = compare(graphs, ["micro_f1"], "wide", baseline="gcn", datasets=["multilabel"])
+    return score_panels(shown)[0]
 
 
 TABLES: dict[str, Callable[[], Panel]] = {
