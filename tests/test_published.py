@@ -81,7 +81,10 @@ def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     assert seeds and not stored(name).failures
 
 
-@pytest.mark.parametrize("name", ["default", "blogcatalog-published", "more-graphs", "top-k"])
+@pytest.mark.parametrize(
+    "name",
+    ["default", "blogcatalog-published", "citation-rivals", "classic", "more-graphs", "top-k"],
+)
 def test_no_untuned_model_is_published_where_it_ranks_nodes_at_chance(name):
     scores = defaultdict(list)
     for record in stored(name).records:
