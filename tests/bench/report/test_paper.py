@@ -196,8 +196,8 @@ def test_one_line_a_model_is_chosen_on_validation_scores():
 def test_a_paper_prints_reasons_and_keeps_advice_in_comments():
     mine = as_users("yeast", changes={"decision.rule": "tuned"})
     for record in mine:
-        record.scores["test"]["hamming_loss"] = 0.1
-    metrics = ["micro_f1", "hamming_loss", "seconds"]
+        record.scores["test"]["only_mine"] = 0.1
+    metrics = ["micro_f1", "hamming_loss", "only_mine", "seconds"]
     latex = paper(contents(mine), "tex", published="default", metrics=metrics, caption="Mine.")
     for words in ("Decision rule:", "in per cent", "Lower is better", r"($\downarrow$)"):
         assert words in printed(latex)
@@ -219,12 +219,15 @@ def test_rows_that_are_set_apart_leave_the_others_ranked():
     assert ranking.mean_ranks == {"GCN": 1.5, "MLP": 2, "GAT": 2.5}
 
 
-def test_a_breakdown_tells_published_rows_apart():
+def test_a_breakdown_tells_published_rows_apart(monkeypatch):
+    bare = contents([r.model_copy(update={"slices": ()}) for r in published("default").records])
+    monkeypatch.setattr("bench.report.statistics.comparison.read_published", lambda _: bare)
     mine = contents(sliced(as_users("yeast", seeds=1), "degree", {"0": [0.5]}))
     options = {"by": "degree", "published": "default", "names": {"model:Sage": "Ours"}}
     lines = csv.DictReader(io.StringIO(render_table(mine, "csv", **options)))
     assert ("Ours", "") in {(line["model_name"], line["published"]) for line in lines}
-    assert "rescore" not in render_table(mine, "md", **options)
+    table = render_table(mine, "md", **options)
+    assert "run those models yourself" in table and "rescore" not in table
 
 
 def test_a_long_setting_in_a_heading_stays_whole():
