@@ -8,7 +8,7 @@ from bench.lazy import lazy_exports
 if Path(__file__).with_name("models").is_file():
     __path__.append(str(Path(__file__).parents[1]))
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _EXPORTS = {
     "BenchError": "errors",

@@ -1,7 +1,7 @@
 """The contract between the suite and a model, tried on a small graph of each task."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,14 +20,17 @@ from bench.datamodules.splits import make_split
 from bench.datamodules.synthetic import generate
 from bench.errors import BenchError, WrongTask
 from bench.models.base import NodeClassifier
-from bench.models.rehearsal import NoShortcut, Rehearsal
+from bench.models.packed.random import aside
+from bench.models.plain import NoShortcut, Rehearsal
 from bench.models.spec import ModelSpec
-from bench.plan.config import Config, Layer, load_config
+from bench.plan.config import Config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, Job, built_for_planning, choose_models, make_plan
-from bench.plan.overrides import Changes, parse_overrides
+from bench.plan.examination import built_for_planning
+from bench.plan.experiments import Job
+from bench.plan.overrides import Changes
 from bench.plan.packs import Pack
-from bench.plan.recipes import check_layers, keys_meant_for, recipes_for
+from bench.plan.recipes import recipes_for
+from bench.plan.request import Overrides, Request
 from bench.plan.sources import Source
 from bench.plugins import describe_error
 from bench.store.folder import Trial
@@ -50,27 +53,21 @@ class Finding:
 
 
 def check_model(
-    model: Any,
-    config: str | Path = "default",
-    overrides: Mapping[str, Any] | Iterable[str] | None = None,
+    model: Any, config: str | Path = "default", overrides: Overrides = None
 ) -> Iterator[Finding]:
     """Do what `python -m bench check` does."""
     quiet_lightning()
-    base, changes = load_config(config), parse_overrides(overrides)
-    specs = choose_models(model, base)
-    if len(specs) != 1:
+    request = Request.read({NAME: None}, model, config, overrides)
+    if len(request.specs) != 1:
         raise BenchError("check takes one model.")
-    base = replace(base, layers=(*base.layers, Layer(changes, "--set")))
-    spec = specs[0].accepting(keys_meant_for(specs[0], specs, base.layers))
-    source = Source(NAME, None)
-    check_layers(base.layers, [source], [spec], base.listed)
-    if len(recipes_for(base.layers, source, spec)) > 1:
+    [spec], base = request.checked_specs(), replace(request.config, layers=request.layers)
+    if len(recipes_for(base.layers, request.sources[0], spec)) > 1:
         raise BenchError("check takes one value for each setting, not a grid. Choose with --set.")
     graph = replace(generate(GRAPH), default_split=SPLIT)
     first = np.eye(GRAPH.labels, dtype=np.float32)[graph.labels.toarray().argmax(1)]
     single = replace(graph, task="multiclass", labels=sp.csr_array(first))
     for task, own in {"single-label": single, "multi-label": graph}.items():
-        with torch.random.fork_rng(devices=[]):  # the caller's random stream is theirs
+        with aside():
             found = list(_findings(task, _Checks(base, spec, own)))
         yield from found
 
@@ -90,7 +87,7 @@ def _findings(task: str, checks: "_Checks") -> Iterator[Finding]:
         )
         if advice and test in (checks.trains, checks.repeats):
             return  # the other checks compare runs
-    if checks.spec.cost is None:
+    if checks.spec.is_plain:
         yield checks.shortcuts(task)
 
 
@@ -126,7 +123,7 @@ class _Checks:
             "train": {"epochs": EPOCHS, "select": "last", "validate_every": 1},
             "split": SPLIT.model_dump(),
         }
-        plan = make_plan(self.config, [Source(NAME, self.graph)], [self.spec], short, Graphs())
+        plan = Request(self.config, [Source(NAME, self.graph)], [self.spec], short).plan()
         if plan.omissions:
             raise WrongTask(f"It declines the graph: {plan.omissions[0].reason}.")
         return plan.jobs[0]

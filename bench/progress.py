@@ -1,4 +1,4 @@
-"""Progress and time left, on standard error."""
+"""What will be trained, how far that has got, and the time left, on standard error."""
 
 import logging
 import time
@@ -9,7 +9,9 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from bench.plan.packs import Pack
+from bench.execute.devices import Hardware
+from bench.plan.experiments import Job
+from bench.plan.packs import GB, Pack
 
 log = logging.getLogger(__name__)
 QUIET_SECONDS = 30  # the longest silence where there is no terminal to draw a bar on
@@ -19,11 +21,42 @@ def _clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
+def announce(packs: Sequence[Pack], hardware: Hardware) -> None:
+    if not (packs := [pack for pack in packs if not pack.refusal]):
+        return
+    places = hardware.places
+    used = (own for own in dict.fromkeys(places) if any(map(hardware.admits(own, ()), packs)))
+    where = ", ".join(f"{places.count(device)} on {device}" for device in used)
+    if hardware.ranks > 1:
+        where += f", each of {hardware.ranks} ranks"
+    trials = sum(len(pack.seeds) for pack in packs)
+    log.info("To train: %d, in %d packs. Workers: %s.", trials, len(packs), where)
+
+
+def describe_plan(packs: Sequence[Pack], jobs: Sequence[Job]) -> None:
+    """For a dry run."""
+    for pack in packs:
+        if pack.refusal:
+            log.warning("%s cannot be trained. %s", pack, pack.refusal)
+        else:
+            log.info("  %s [%s], about %.1f GB", pack, pack.job.experiment.key, pack.memory / GB)
+    for job in jobs:
+        subject = f"{job} [{job.experiment.key}]"
+        if job.spec.shortcuts:
+            log.info("%s takes shortcuts: %s.", subject, ", ".join(job.spec.shortcuts))
+        elif job.spec.why_plain:
+            log.info("%s takes the plain path, since %s.", subject, job.spec.why_plain)
+
+
 class RunProgress:
     """Time left is the estimated work that remains, at the pace so far."""
 
     def __init__(self, packs: Sequence[Pack]) -> None:
-        self._work = {(p.job.experiment.key, s): p.estimate.work for p in packs for s in p.seeds}
+        self._work = {
+            (p.job.experiment.identity, seed): p.work / len(p.seeds)
+            for p in packs
+            for seed in p.seeds
+        }
         self._reached = dict.fromkeys(self._work, 0.0)
         self._finished, self._done, self._total = 0, 0.0, sum(self._work.values())
         self._start = self._last_line = time.monotonic()
@@ -49,10 +82,10 @@ class RunProgress:
 
     def _advance(self, pack: Pack, share: float) -> str:
         for seed in pack.seeds:
-            trial = pack.job.experiment.key, seed
+            trial = pack.job.experiment.identity, seed
             self._done += self._work[trial] * (share - self._reached[trial])
             self._reached[trial] = share
-        fraction = min(max(self._done / self._total, 1e-9), 1)
+        fraction = min(max(self._done / max(self._total, 1), 1e-9), 1)
         elapsed = time.monotonic() - self._start
         left = f"about {_clock(elapsed * (1 - fraction) / fraction)} left"
         status = f"{self._finished}/{len(self._work)} trials, {_clock(elapsed)} gone, {left}"

@@ -18,10 +18,10 @@ from bench.datamodules.graph import Graph, Split
 from bench.datamodules.settings import SplitRule
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError, unknown_name
-from bench.models.metric_catalog import METRICS
-from bench.models.metrics import Answers
+from bench.models.metrics import METRICS
+from bench.models.scoring.answers import Answers
 from bench.models.tasks import STEPS_A_UNIT
-from bench.plan.experiments import Graphs, stored_graph
+from bench.plan.sources import Graphs
 from bench.plugins import absolute_spec, describe_error, is_plugin, load_callable, spec_digest
 from bench.report import names
 from bench.store.agreement import TOLERANCE
@@ -123,10 +123,10 @@ def rescore(path: Path, own: Sequence[UsersMetric], graphs: Graphs) -> Rescored:
         or folder.lacks_by_label(record)
         or not all(m.is_in(record) for m in own)
     ]
-    for _, group in groupby(wanting, lambda record: record.experiment.key):
+    for _, group in groupby(wanting, lambda record: record.experiment.identity):
         records = list(group)
         try:
-            graph = stored_graph(records[0].experiment, graphs)
+            graph = graphs.of(records[0].experiment)
         except BenchError as error:
             outcome.left[str(error)] += records
             continue

@@ -2,30 +2,30 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.datamodules.catalog import SYNTHETIC, builtin_entry
 from bench.datamodules.untrained import warn_of_untrained_labels
 from bench.errors import BenchError, check_count
 from bench.execute.executors import open_pool
 from bench.execute.pool import Pool
 from bench.execute.protocol import Progress
 from bench.execute.resources import Resources
-from bench.plan.config import MOST_SEEDS, Config, load_config
-from bench.plan.experiments import Graphs, Job, Plan, choose_datasets, choose_models, make_plan
-from bench.plan.overrides import parse_overrides
-from bench.plan.packs import GB, Pack, Shard, make_packs
+from bench.plan.config import MOST_SEEDS, Config
+from bench.plan.experiments import Job
+from bench.plan.packs import Pack, Shard, make_packs, refuse_if_none_fits, seeds_named
+from bench.plan.request import Overrides, Plan, Request
+from bench.plan.sources import is_built_in
 from bench.plugins import is_plugin
-from bench.progress import RunProgress
+from bench.progress import RunProgress, announce, describe_plan
+from bench.report.statistics.rows import grouped
 from bench.report.tables import table_paths, write_tables
 from bench.results import Results
 from bench.store.archive import refuse_archived
 from bench.store.files import StorageError
-from bench.store.folder import Contents, ResultsFolder
-from bench.store.inputs import Inputs
-from bench.store.records import Experiment, Failure
+from bench.store.folder import Contents, ResultsFolder, Trial
+from bench.store.records import Experiment, Failure, TrialId
 from bench.tracking.options import Tracking
 from bench.tracking.tracker import Tracker
 
@@ -47,13 +47,12 @@ def run(
     *,
     seeds: int | None = None,
     config: str | Path = "default",
-    overrides: Mapping[str, Any] | Iterable[str] | None = None,
+    overrides: Overrides = None,
     results: str | Path | None = None,
     strict: bool = False,
     dry_run: bool = False,
     data_dir: str | Path | None = None,
     shard: str | None = None,
-    pack_size: int | None = None,
     save_weights: bool = False,
     wandb: str = "off",
     wandb_project: str | None = None,
@@ -68,73 +67,89 @@ def run(
         models: names, `MODULE:CALLABLE` texts, or factories.
         overrides: as `--set`, such as `{"model.hidden": 64}`.
         wandb: `off`, `offline` or `online`. A fault of W&B is a warning, never an error.
-        resources: `devices`, `workers`, `threads`, `ranks`, `memory`, `time_limit`, `executor`
-            and `ray_address`.
+        resources: `devices`, `workers`, `threads`, `ranks`, `memory`, `time_limit`, `pack_size`,
+            `executor` and `ray_address`.
 
     Raises `BenchError` on bad input. Failed trials do not raise; they are in `.failures`.
     """
-    inputs = Inputs()
-    with inputs.reading():
-        recipe = load_config(config)
-        seeds = recipe.seeds if seeds is None else seeds
-        check_count("--seeds", seeds, MOST_SEEDS)
-        chosen = choose_datasets(datasets, recipe), choose_models(models, recipe)
-    part = Shard.parse(shard) if shard else Shard()
-    changes = parse_overrides(overrides)
-    folder = open_folder(results, recipe)
-
+    request = Request.read(datasets, models, config, overrides, data_dir)
+    seeds = request.config.seeds if seeds is None else seeds
+    check_count("--seeds", seeds, MOST_SEEDS)
+    part, where = Shard.parse(shard) if shard else Shard(), Resources.parse(resources)
+    folder = open_folder(results, request.config)
     tracking = Tracking.parse(wandb, wandb_project, wandb_entity, wandb_tags)
-    with Tracker(tracking, folder) as tracker, open_pool(Resources.parse(resources)) as pool:
-        stored = folder.read(set_aside_damaged=not dry_run)
-        with inputs.reading():
-            plan = make_plan(recipe, *chosen, changes, Graphs(Path(data_dir) if data_dir else None))
-        inputs.protect(table_paths(folder.path), "Choose another --results")
-        if len(plan.jobs) * seeds > MOST_TRIALS:
-            raise BenchError(
-                f"{len(plan.jobs):,} experiments of {seeds:,} seeds are past the limit of "
-                f"{MOST_TRIALS:,} trials in one run. Lower --seeds, or run fewer at a time."
-            )
-        asked = [(job, part.seeds(job.experiment.key, seeds)) for job in plan.jobs]
-        trials = {(job.experiment.key, seed) for job, own in asked for seed in own}
-        done = {
-            (record.experiment.key, record.seed)
-            for record in _only(trials, stored).records
-            if not save_weights or folder.weights_path(record.experiment, record.seed).exists()
-        }
-        missing = [(j, [s for s in own if (j.experiment.key, s) not in done]) for j, own in asked]
-        packs = make_packs(missing, pool.hardware.capacity, pack_size, keep_weights=save_weights)
-        for graph, rule in dict.fromkeys((job.graph, job.split_rule) for job in plan.jobs):
-            warn_of_untrained_labels(graph, rule, range(seeds))
-        _announce(packs, len(trials), pool, folder, list_packs=dry_run)
-        for job in plan.jobs if dry_run else ():
-            _announce_path(job)
-        if not dry_run:
-            try:
-                for omission in plan.omissions:
-                    folder.add_omission(omission)
-                tracker.start(_only(trials, stored).records)
-                if packs:
-                    folder.check_writable()
-                    train_and_store(packs, pool, folder, tracker)
-                stored = refresh(folder, plan.jobs, None if packs or plan.omissions else stored)
-            except StorageError as error:
-                if packs:
-                    raise
-                log.warning("Nothing is left to train, but the tables are not saved. %s", error)
-            if part.count == 1:  # a shard holds only some of each experiment's seeds
-                tracker.compare(_only(trials, stored))
 
-    found = _only(trials, stored)
+    with Tracker(tracking, folder) as tracker, open_pool(where) as pool:
+        stored = folder.read(set_aside_damaged=not dry_run)
+        plan = request.plan(stored.keys)
+        request.inputs.protect(table_paths(folder.path), "Choose another --results")
+        trials = _trials(plan.jobs, seeds, part)
+        missing = _missing(plan.jobs, trials, stored, folder, save_weights)
+        capacity = pool.hardware.capacity
+        packs = make_packs(missing, capacity, where.pack_size, keep_weights=save_weights)
+        if not stored.only(trials).records:
+            refuse_if_none_fits(packs)
+        announce(packs, pool.hardware)
+        if dry_run:
+            describe_plan(packs, plan.jobs)
+        else:
+            tracker.start(stored.only(trials).records)
+            stored = _carry_out(plan, packs, pool, folder, tracker)
+            if part.count == 1:  # a shard holds only some of each experiment's seeds
+                tracker.compare(stored.only(trials))
+
+    found = stored.only(trials)
     outcome = Results(found.records, found.failures, plan.omissions, folder.path, stored)
     _check_complete(plan, strict, outcome)
     return outcome
 
 
-def _only(trials: set[tuple[str, int]], stored: Contents) -> Contents:
-    return Contents(
-        [r for r in stored.records if (r.experiment.key, r.seed) in trials],
-        [f for f in stored.failures if (f.experiment.key, f.seed) in trials],
-    )
+def _trials(jobs: Sequence[Job], seeds: int, shard: Shard) -> set[TrialId]:
+    """Those that this command answers for."""
+    if len(jobs) * seeds > MOST_TRIALS:
+        raise BenchError(
+            f"{len(jobs):,} experiments of {seeds:,} seeds are past the limit of "
+            f"{MOST_TRIALS:,} trials in one run. Lower --seeds, or run fewer at a time."
+        )
+    for graph, rule in dict.fromkeys((job.graph, job.split_rule) for job in jobs):
+        warn_of_untrained_labels(graph, rule, range(seeds))
+    identities = [job.experiment.identity for job in jobs]
+    return {(identity, seed) for identity in identities for seed in shard.seeds(identity, seeds)}
+
+
+def _missing(
+    jobs: Sequence[Job],
+    trials: set[TrialId],
+    stored: Contents,
+    folder: ResultsFolder,
+    needs_weights: bool,
+) -> list[tuple[Job, list[int]]]:
+    """The seeds that each job has yet to train."""
+    done = {
+        record.trial
+        for record in stored.only(trials).records
+        if not needs_weights or folder.weights_path(record.experiment, record.seed).exists()
+    }
+    log.info("%d of %d trials are already in %s.", len(done), len(trials), folder.path)
+    left = grouped(sorted(trials - done), lambda trial: trial[0])
+    return [(job, [seed for _, seed in left.get(job.experiment.identity, ())]) for job in jobs]
+
+
+def _carry_out(
+    plan: Plan, packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker
+) -> Contents:
+    """Train, store and write the tables. Gives all that the folder then holds."""
+    try:
+        for omission in plan.omissions:
+            folder.add_omission(omission)
+        if packs:
+            train_and_store(packs, pool, folder, tracker)
+        return refresh(folder, plan.jobs)
+    except StorageError as error:
+        if packs:
+            raise
+        log.warning("Nothing is left to train, but the tables are not saved. %s", error)
+        return folder.read()
 
 
 def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
@@ -146,66 +161,42 @@ def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
     return ResultsFolder(path)
 
 
-def _announce(
-    packs: Sequence[Pack], trials: int, pool: Pool, folder: ResultsFolder, list_packs: bool
-) -> None:
-    left, devices = sum(len(pack.seeds) for pack in packs), pool.hardware.places
-    log.info("%d of %d trials are already in %s.", trials - left, trials, folder.path)
-    if packs:
-        used = (d for d in dict.fromkeys(devices) if any(map(pool.hardware.admits(d, ()), packs)))
-        where = ", ".join(f"{devices.count(device)} on {device}" for device in used)
-        where += f", each of {pool.hardware.ranks} ranks" * (pool.hardware.ranks > 1)
-        log.info("To train: %d, in %d packs. Workers: %s.", left, len(packs), where)
-    for pack in packs if list_packs else ():
-        log.info("  %s [%s], about %.1f GB", pack, pack.job.experiment.key, pack.memory / GB)
-
-
-def _announce_path(job: Job) -> None:
-    subject = f"{job.experiment.model} on {job.experiment.dataset} [{job.experiment.key}]"
-    if job.spec.shortcuts:
-        log.info("%s takes shortcuts: %s.", subject, ", ".join(job.spec.shortcuts))
-    elif job.spec.why_plain:
-        log.info("%s takes the plain path, since %s.", subject, job.spec.why_plain)
-
-
 def train_and_store(
     packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker | None = None
 ) -> None:
+    folder.check_writable()
     tracker = tracker or Tracker(Tracking(), folder)
     pool.submit(packs)
     warned = set()
     with RunProgress(packs) as progress:
         for pack, news in pool.events():
+            job = pack.job
             if isinstance(news, Progress):
                 progress.reached(pack, news.epoch)
-                tracker.progress(pack.job.experiment, news.curves)
+                tracker.progress(job.experiment, news.curves)
                 continue
-            experiment = pack.job.experiment
-            subject = f"{experiment.model} on {experiment.dataset}"
-            for outcome in news:
-                if isinstance(outcome, Failure):
-                    folder.add_failure(outcome)
-                    tracker.failed(outcome)
-                    log.error("%s, seed %d failed: %s", subject, outcome.seed, outcome.reason)
-                    continue
-                folder.add(outcome)
-                tracker.stored(outcome.record)
-                for warning in outcome.record.warnings:
-                    if (experiment.key, warning) not in warned:
-                        warned.add((experiment.key, warning))
-                        log.warning("%s %s.", subject, warning)
+            for trial in (outcome for outcome in news if isinstance(outcome, Trial)):
+                folder.add(trial)
+                tracker.stored(trial.record)
+                for warning in trial.record.warnings:
+                    if (job.experiment.identity, warning) not in warned:
+                        warned.add((job.experiment.identity, warning))
+                        log.warning("%s %s.", job, warning)
+            failures = [outcome for outcome in news if isinstance(outcome, Failure)]
+            for failure in failures:
+                folder.add_failure(failure)
+                tracker.failed(failure)
+            for reason, alike in grouped(failures, lambda failure: failure.reason).items():
+                log.error("%s, %s failed: %s", job, seeds_named([f.seed for f in alike]), reason)
             progress.finished(pack)
 
 
-def refresh(folder: ResultsFolder, jobs: Sequence[Job], stored: Contents | None = None) -> Contents:
+def refresh(folder: ResultsFolder, jobs: Sequence[Job]) -> Contents:
     """Bring the folder up to date with these jobs' data and code, and write its tables."""
     for job in {(j.experiment.dataset, j.experiment.fingerprint): j for j in jobs}.values():
-        if not (
-            job.experiment.dataset_source == SYNTHETIC
-            or builtin_entry(job.experiment.dataset_source)
-        ):
+        if not is_built_in(job.experiment.dataset_source):
             folder.name_labels(job.experiment, job.graph.label_names)
-    written, stored = None, stored or folder.read()
+    written, stored = None, folder.read()
     if outdated := _outdated(stored.failures, jobs):
         for failure in outdated:
             folder.drop_failure(failure.experiment, failure.seed)
@@ -221,7 +212,7 @@ def _outdated(failures: Sequence[Failure], jobs: Sequence[Job]) -> list[Failure]
     """The failures of code that has since been edited, and run again."""
 
     def origin(experiment: Experiment) -> tuple[Any, ...]:
-        loss = experiment.settings["train"].get("loss", "")
+        loss = experiment.settings["train"]["loss"]
         own_loss = loss if is_plugin(loss) else None
         return experiment.dataset, experiment.dataset_source, experiment.model_source, own_loss
 

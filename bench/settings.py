@@ -9,11 +9,7 @@ from bench.errors import BenchError, unknown_name
 
 
 class Settings(BaseModel):
-    """Frozen, validated settings.
-
-    An experiment's key holds only the values that differ from their defaults, so that a new
-    option changes no existing key. A released default must therefore never change.
-    """
+    """Frozen, validated settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

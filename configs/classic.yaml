@@ -8,13 +8,13 @@ train: {epochs: 500, weight_decay: 5e-4, select: micro_f1}
 decision: {rule: tuned}
 
 per_dataset:
-  bench:minesweeper:
+  minesweeper:
     model: {layers: 15, dropout: 0.2, learned_residual: true, norm_layer: batch}
     train: {epochs: 2000, weight_decay: 0, select: roc_auc}
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
         model: {layers: 12}
-  bench:chameleon:
+  chameleon:
     train: {epochs: 200, weight_decay: 1e-3}
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
@@ -24,7 +24,7 @@ per_dataset:
         model: {hidden: 256, dropout: 0.7, learned_residual: true, norm_layer: batch}
       sage:
         model: {layers: 4}
-  bench:squirrel:
+  squirrel:
     model: {layers: 4, hidden: 256, dropout: 0.7, learned_residual: true, norm_layer: batch}
     per_model:
       sage:

@@ -88,21 +88,15 @@ per_dataset:
         model: {penalty: 0.3, label_scale: 0.5}
 
   # Chosen on validation nodes; docs/reference/methods.md lists what was tried.
-  humloc, eukloc, pcg, blogcatalog:
-    per_model:
-      gcn, partly-ml-gcn, ml-gcn:
-        train: {validate_every: 5}
   humloc, eukloc:
     data: {features: standard}
   humloc, eukloc, pcg:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
         model: {hidden: 128}
+        train: {validate_every: 5}
   blogcatalog:
     per_model:
-      gcn, partly-ml-gcn, ml-gcn:
-        model: {normalization: row}
-        train: {lr: 0.1}
       corgcn:
         model: {candidates: 4096}
         train: {batch_size: 2500}
@@ -126,32 +120,32 @@ per_dataset:
         train: {weight_decay: 1e-3}
 
   # Accuracy hardly moves from the share of the larger class, so it cannot choose the epoch.
-  bench:tolokers, bench:minesweeper:
+  tolokers, minesweeper:
     train: {select: loss}
 
   # With an identity matrix for features, the recipe at the top learns too slowly.
-  bench:featureless:
+  featureless:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
         model: {normalization: row}
         train: {lr: 0.1, validate_every: 5}
 
   # Untuned, here and below. GraphSAINT's protocol, and its width and dropout on Yelp.
-  bench:inductive:
+  inductive:
     decision: {rule: 0.5}
     per_model:
       gcn, partly-ml-gcn, ml-gcn, mlp, sage:
         model: {hidden: 512, dropout: 0.1}
-  bench:yelp:
+  yelp:
     data: {features: standard}
 
-  # The sizes of OGB's examples. They choose the epoch of proteins by ROC AUC.
-  bench:ogbn-arxiv:
+  # The networks of OGB's examples. They choose the epoch of proteins by ROC AUC.
+  ogbn-arxiv:
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage:
-        model: {layers: 3, hidden: 256, dropout: 0.5}
+        model: {layers: 3, hidden: 256, dropout: 0.5, norm_layer: batch}
         train: {epochs: 500}
-  bench:ogbn-proteins:
+  ogbn-proteins:
     train: {select: macro_auroc}
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage:

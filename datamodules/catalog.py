@@ -43,10 +43,7 @@ from bench.errors import BenchError, storable_text, unknown_name
 __all__ = [
     "DATASETS",
     "GROUPS",
-    "MORE_DATASETS",
-    "OURS",
     "SYNTHETIC",
-    "added_name",
     "builtin_entry",
     "cache_dir",
     "graph_from_pyg",
@@ -60,7 +57,6 @@ __all__ = [
 log = logging.getLogger(__name__)
 
 SYNTHETIC = "synthetic"
-# What `all` means. Never extended, since scripts and mirrors rely on it.
 DATASETS: dict[str, Dataset] = {
     "cora": citation.CORA,
     "citeseer": citation.CITESEER,
@@ -73,8 +69,6 @@ DATASETS: dict[str, Dataset] = {
     "eukloc": proteins.EUKLOC,
     "pcg": proteins.PCG,
     "blogcatalog": blogcatalog.BLOGCATALOG,
-}
-MORE_DATASETS: dict[str, Dataset] = {
     "com-dblp": dblp.COM_DBLP,
     "ppi-node2vec": node2vec.PPI,
     "wikipedia": node2vec.WIKIPEDIA,
@@ -88,37 +82,36 @@ MORE_DATASETS: dict[str, Dataset] = {
     "ogbn-arxiv": ogb.ARXIV,
     "ogbn-proteins": ogb.PROTEINS,
 }
-# A name added after the first release may already mean a user's own graph, which then wins.
-# With this prefix it is always ours, so records and shipped configs spell it that way.
-OURS = "bench:"
-_BY_SOURCE = DATASETS | {OURS + name: entry for name, entry in MORE_DATASETS.items()}
 GROUPS = {
-    group: [source for source, entry in _BY_SOURCE.items() if entry.group == group]
-    for group in dict.fromkeys(entry.group for entry in _BY_SOURCE.values())
+    "all": [
+        *("cora", "citeseer", "pubmed", "cora-linqs", "facebook", "yeast", "movie"),
+        *("humloc", "eukloc", "pcg", "blogcatalog"),
+    ],
+    **{
+        group: [name for name, entry in DATASETS.items() if entry.group == group]
+        for group in dict.fromkeys(entry.group for entry in DATASETS.values())
+    },
 }
 _EGOS = {f"facebook:{ego}": entry for ego, entry in facebook.EGOS.items()}
 
 
 def builtin_entry(source: str) -> Dataset | None:
     """The entry of a resolved source; None for `synthetic` and for a user's own graph."""
-    return _BY_SOURCE.get(source) or _EGOS.get(source)
-
-
-def added_name(text: str) -> str | None:
-    """The name in `MORE_DATASETS` or `GROUPS` that `text` means, unless it is a user's path."""
-    name = text.strip().lower().removeprefix(OURS)
-    return name if name in (*MORE_DATASETS, *GROUPS) and not existing_path(text) else None
+    return DATASETS.get(source) or _EGOS.get(source)
 
 
 def group_members(text: str) -> list[str]:
-    """The resolved sources of `all` or of a group; none if `text` means anything else."""
-    return list(DATASETS if text.lower() == "all" else GROUPS.get(added_name(text) or "", ()))
+    """The datasets of a group, such as `all`; none if `text` means anything else."""
+    members = GROUPS.get(name := text.strip().lower(), [])
+    if members and Path(name).is_dir():
+        log.warning("Using the group %s. For the folder of that name, write ./%s.", name, name)
+    return members
 
 
 def resolve_dataset(source: str) -> str:
     """The one spelling of a source: a built-in name, an absolute path or MODULE:CALLABLE.
 
-    Nothing is read or downloaded. A name of the first release wins over a folder of that name.
+    Nothing is read or downloaded. A built-in name wins over a folder of that name.
     """
     name = source.strip().lower()
     if name == f"facebook:{facebook.PAPER_EGO}":
@@ -127,26 +120,21 @@ def resolve_dataset(source: str) -> str:
         return name
     if name.startswith("facebook:"):
         raise unknown_name("Facebook ego", source, _EGOS)
-    if members := group_members(source):
-        names = ", ".join(map(source_name, members))
-        raise BenchError(f"{source} stands for several datasets. Name one of {names}.")
-    if added := added_name(source):
-        return OURS + added
+    if members := GROUPS.get(name):
+        raise BenchError(f"{source} stands for several datasets. Name one of {', '.join(members)}.")
     if path := existing_path(source):
-        if added_name(OURS + name):
-            log.warning("Using your %s. For the built-in one, write %s.", path, OURS + name)
         return storable_text(str(locate(path)))
     if plugins.is_plugin(source):
         return plugins.absolute_spec(source)
     if re.search(r"[/\\.]", source):
         raise BenchError(f"There is no file or folder {source}. Check the path.")
-    raise unknown_name("dataset", source, [*DATASETS, *MORE_DATASETS, SYNTHETIC, *GROUPS])
+    raise unknown_name("dataset", source, [*DATASETS, SYNTHETIC, *GROUPS])
 
 
 def source_name(source: str) -> str:
     """What tables call a resolved source: its own name, or its folder's, file's or callable's."""
     if source == SYNTHETIC or builtin_entry(source):
-        return source.removeprefix(OURS)
+        return source
     return source.rpartition(":")[2] if _is_callable(source) else name_of(Path(source))
 
 
@@ -243,15 +231,15 @@ def _load_own(source: Any, data: DataSettings, trained: Trained | None) -> Graph
     return graph_from_pyg(made, source_name(source), data.weighted, not trained)
 
 
-def _load_builtin(source: str, data_dir: Path | None) -> Graph:
-    name, entry = source_name(source), _BY_SOURCE.get(source) or _EGOS[source]
-    if Path(source).is_dir():
+def _load_builtin(name: str, data_dir: Path | None) -> Graph:
+    entry = DATASETS.get(name) or _EGOS[name]
+    if Path(name).is_dir():
         log.warning("Using the built-in %s. For the folder of that name, write ./%s.", name, name)
     cache = ensure_files(name, entry.files, data_dir)
     graph = _read_unpinned(name, entry, cache) if entry.counts else entry.read(cache)
     graph = replace(graph, name=name, default_split=entry.split)
     if entry.split_files:
-        return replace(graph, fetch_splits=partial(_fetch_splits, source, graph.labelled, cache))
+        return replace(graph, fetch_splits=partial(_fetch_splits, name, graph.labelled, cache))
     return graph
 
 
@@ -278,9 +266,9 @@ def _read_unpinned(name: str, entry: Dataset, cache: Path) -> Graph:
     return graph
 
 
-def _fetch_splits(source: str, labelled: np.ndarray, cache: Path) -> Sequence[Split]:
-    files = _BY_SOURCE[source].split_files
-    ensure_files(f"{source_name(source)}'s published splits", files, cache)
+def _fetch_splits(name: str, labelled: np.ndarray, cache: Path) -> Sequence[Split]:
+    files = DATASETS[name].split_files
+    ensure_files(f"{name}'s published splits", files, cache)
     return [labelled_split(load_split_indices(cache / file.path), labelled) for file in files]
 
 

@@ -56,7 +56,7 @@ class Scaling(NamedTuple):
             mean = x.mean(axis=0, dtype=np.float64).astype(np.float32)
         else:
             x = _filled(x, graph.gaps, np.zeros(x.shape[1], np.float32))
-            given = np.maximum(x.shape[0] - graph.gaps.count_nonzero(axis=0), 1)
+            given = np.maximum(x.shape[0] - (graph.gaps != 0).sum(axis=0), 1)
             mean = (x.sum(axis=0, dtype=np.float64) / given).astype(np.float32)
             x = _filled(x, graph.gaps, mean)
         if not is_standard:

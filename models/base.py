@@ -11,44 +11,21 @@ from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
 from bench import settings as base_settings
-from bench.datamodules.batch import AnswersHidden, NodeBatch
+from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
-from bench.models.chunks import in_chunks
-from bench.models.metrics import Answers
+from bench.models.forward import GuardedForward, Output, accept_prepared_state
 from bench.models.packed.adam import PackAdam
-from bench.models.packed.blocks import Features, gather_rows
 from bench.models.packed.random import Streams
 from bench.models.packed.sgd import PackSGD
+from bench.models.scoring.answers import Answers
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.models.spec import NO_FEATURES
 from bench.models.tasks import MultiLabel, SingleLabel
-from bench.plugins import users_line
 
 if TYPE_CHECKING:
     from bench.datamodules.datamodule import GraphDataModule
 
 log = logging.getLogger(__name__)
-
-
-class Output(NamedTuple):
-    """For a batch's nodes: logits, seeds × nodes × labels, and the vectors they came from."""
-
-    logits: Tensor
-    hidden: Features | None = None
-
-    def carrying(self, **values: Any) -> "Output":
-        """This output with further results of `forward`, which the losses find in `carried`."""
-        output = _Carrying(*self)
-        vars(output).update(values)
-        return output
-
-    @property
-    def carried(self) -> dict[str, Any]:
-        return getattr(self, "__dict__", {})
-
-
-class _Carrying(Output):
-    """Still a pair, as callers unpack it."""
 
 
 class Term(NamedTuple):
@@ -63,6 +40,13 @@ class Scored(NamedTuple):
 
     logits: Tensor
     evaluations: dict[int, Answers]
+
+    def by_metric(self) -> dict[str, Tensor]:
+        """The scores that all those seeds have, with NaN for each other seed."""
+        scores = [answers.scores for answers in self.evaluations.values()]
+        shared = [n for n in (scores[0] if scores else ()) if all(n in own for own in scores)]
+        failed = [torch.nan] * (len(self.logits) - len(scores))
+        return {name: torch.tensor([own[name] for own in scores] + failed) for name in shared}
 
 
 class NodeClassifier(LightningModule):
@@ -116,11 +100,10 @@ class NodeClassifier(LightningModule):
         self.is_choosing_epoch = False
         self.last_scored: Scored | None = None  # by `Trainer.validate` or `Trainer.test`
         self._label_masking_streams = Streams(self.seeds, "label masking")
-        self._has_run_before_training = False
         self._rank_weight = 1.0  # DDP takes a plain mean, and ranks may differ by a node
-        self.register_load_state_dict_pre_hook(_accept_prepared_state)
+        self.register_load_state_dict_pre_hook(accept_prepared_state)
         # On the instance, so that it stands before any subclass's `forward`, however called.
-        self.forward = self._forward_without_answers  # type: ignore[method-assign]
+        self.forward = self._guard = GuardedForward(self)  # type: ignore[method-assign]
         self.build()
 
     @classmethod
@@ -165,50 +148,18 @@ class NodeClassifier(LightningModule):
         """
         return logits
 
-    @property
-    def _refines(self) -> bool:
-        is_overridden = type(self).refined_logits is not NodeClassifier.refined_logits
-        return is_overridden and not (self.training or self.is_choosing_epoch)
-
-    def _forward_without_answers(self, batch: Any, *arguments: Any, **options: Any) -> Any:
-        if isinstance(batch, NodeBatch):
-            if len(batch.nodes) != len(self.seeds):
-                raise BenchError("The model and the data module need the same `seeds`.")
-            # In any phase: Lightning's sanity check precedes training.
-            if not self._has_run_before_training:
-                _run_before_training(self, batch)
-            batch = batch.without_answers()
-            if not (arguments or options):
-                refines = self._refines and batch.sample is None  # and so not a chunk
-                return self._refined(batch) if refines else self._unrefined(batch)
-        return self._own_forward(batch, *arguments, **options)
-
-    def _refined(self, batch: NodeBatch) -> Output:
-        every = batch.other_nodes()
-        every.chunk = batch.chunk
-        logits, hidden = self._checked(self._unrefined(every), every)
-        logits = gather_rows(self.refined_logits(logits, every), batch.index)
-        return Output(logits, gather_rows(hidden, batch.index) if torch.is_tensor(hidden) else None)
-
-    def _unrefined(self, batch: NodeBatch) -> Any:
-        if not batch.chunk:
-            return self._own_forward(batch)
-        spread = self._has_other_ranks and not self.trainer.predicting
-        return Output(*in_chunks(self._run, batch, self.out_channels, spread))
-
-    def _own_forward(self, batch: Any, *arguments: Any, **options: Any) -> Any:
-        try:
-            return type(self).forward(self, batch, *arguments, **options)
-        except AnswersHidden as error:
-            raise BenchError(f"{type(self).__name__}{users_line(error)}: {error}") from None
+    def overrides(self, name: str) -> bool:
+        """Whether a subclass has its own version of one of these methods."""
+        ours = getattr(NodeClassifier, name, None)
+        return ours is not None and getattr(type(self), name) is not ours
 
     @property
-    def _has_other_ranks(self) -> bool:
+    def has_other_ranks(self) -> bool:
         return self._trainer is not None and self.trainer.world_size > 1 and dist.is_initialized()
 
     def on_fit_start(self) -> None:
         self.is_selected, self.is_choosing_epoch = False, True
-        self._has_run_before_training &= self.trainer.ckpt_path is not None
+        self._guard.is_prepared &= self.trainer.ckpt_path is not None
 
     def on_fit_end(self) -> None:
         self.is_choosing_epoch = False
@@ -228,20 +179,6 @@ class NodeClassifier(LightningModule):
         ]
         return batch.masking(np.sort(places))
 
-    def _run(self, batch: NodeBatch) -> Output:
-        return self._checked(self(batch), batch)
-
-    def _checked(self, output: Any, batch: NodeBatch) -> Output:
-        expected = len(self.seeds), len(batch), self.out_channels
-        logits = getattr(output, "logits", None)
-        if not isinstance(logits, Tensor) or logits.shape != expected:
-            found = tuple(logits.shape) if isinstance(logits, Tensor) else type(output).__name__
-            raise BenchError(
-                f"{type(self).__name__}.forward must return Output(logits) of shape (seeds, the "
-                f"batch's nodes, labels), here {expected}, but returned {found}."
-            )
-        return output
-
     def _log(self, values: dict[str, Tensor], batch: NodeBatch) -> None:
         if self._trainer is not None and not self.trainer.barebones:
             means = {name: value.float().mean() for name, value in values.items()}
@@ -249,7 +186,7 @@ class NodeClassifier(LightningModule):
 
     def training_step(self, batch: NodeBatch, batch_idx: int = 0) -> Any:
         """The loss and its curves. An override may return the loss alone."""
-        output = self._run(batch)
+        output = self._guard.checked(batch)
         total = self.fit_loss(output, batch)
         curves = {"train/loss_fit": total.detach()}
         for name, term in self.extra_losses(output, batch).items():
@@ -263,8 +200,8 @@ class NodeClassifier(LightningModule):
 
     def validation_step(self, batch: NodeBatch, batch_idx: int = 0) -> dict[str, Tensor]:
         """While fitting, the scores that are cheap enough for every epoch; else all of them."""
-        logits = self._run(batch).logits
-        if self.task.multilabel and (self._refines or not self.is_selected):
+        logits = self._guard.checked(batch).logits
+        if self.task.multilabel and (self._guard.refines or not self.is_selected):
             self.threshold.copy_(self.task.tune_threshold(logits, batch))
         scores = self.task.running_f1(logits, batch, self.threshold)
         scores["loss"] = self.task.loss(logits, batch, weighted=False)
@@ -276,35 +213,22 @@ class NodeClassifier(LightningModule):
         return curves
 
     def test_step(self, batch: NodeBatch, batch_idx: int = 0) -> None:
-        self._log(self._every_score("test", self._run(batch).logits, batch), batch)
+        self._log(self._every_score("test", self._guard.checked(batch).logits, batch), batch)
 
     def _every_score(self, phase: str, logits: Tensor, batch: NodeBatch) -> dict[str, Tensor]:
         logits = logits.detach().cpu()
-        finite = self.task.answers(logits, batch, self.threshold)
-        if self._has_other_ranks and self.global_rank:
-            finite = {}  # the first rank has the same logits, and scores them
-        scores = [answers.scores for answers in finite.values()]
-        self.last_scored = Scored(logits, finite)
-        shared = [n for n in (scores[0] if scores else ()) if all(n in own for own in scores)]
-        failed = [torch.nan] * (len(logits) - len(finite))
-        return {f"{phase}/{n}": torch.tensor([own[n] for own in scores] + failed) for n in shared}
+        is_first = not (self.has_other_ranks and self.global_rank)  # all have the same logits
+        answers = self.task.answers(logits, batch, self.threshold) if is_first else {}
+        self.last_scored = Scored(logits, answers)
+        return {f"{phase}/{name}": values for name, values in self.last_scored.by_metric().items()}
 
     def predict_step(self, batch: NodeBatch, batch_idx: int = 0) -> Tensor:
         """Probabilities, seeds × nodes × labels."""
-        return self.task.probabilities(self._run(batch).logits)
-
-    def first_layer(self) -> list[nn.Parameter]:
-        """What `train.decay_on=first_layer` decays: the first layer that has weights."""
-        module: nn.Module = self
-        while layers := [child for child in module.children() if list(child.parameters())]:
-            module = layers[0]
-            if list(module.parameters(recurse=False)) or hasattr(module, "propagate"):  # PyG's
-                break
-        return list(module.parameters())
+        return self.task.probabilities(self._guard.checked(batch).logits)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Parameters with their weight decay, as an optimiser takes them."""
-        decayed = list(self.parameters()) if self.recipe.decay_on == "all" else self.first_layer()
+        decayed = list(self.parameters()) if self.recipe.decay_on == "all" else _first_layer(self)
         known = set(decayed)
         groups = [
             {"params": decayed, "weight_decay": self.recipe.weight_decay},
@@ -319,32 +243,10 @@ class NodeClassifier(LightningModule):
         return PackAdam(self.parameter_groups(), len(self.seeds), self.recipe.lr, decoupled)
 
 
-def _prepares(model: NodeClassifier) -> bool:
-    return type(model).before_training is not NodeClassifier.before_training
-
-
-def _run_before_training(model: NodeClassifier, batch: NodeBatch) -> None:
-    model._has_run_before_training, before = True, set(model.parameters())
-    if _prepares(model):
-        with torch.inference_mode(False):
-            model.before_training(batch.for_training())
-    if set(model.parameters()) != before:
-        raise BenchError(
-            "before_training made parameters, which the optimiser would not train. Make them in "
-            "build; before_training may then set their values."
-        )
-
-
-def _accept_prepared_state(
-    model: NodeClassifier, state: dict[str, Tensor], prefix: str, *_: Any
-) -> None:
-    """A fresh model cannot know the buffers that `before_training` made, or their sizes."""
-    model._has_run_before_training = True
-    owners = dict(model.named_modules(prefix=prefix.removesuffix("."))) if _prepares(model) else {}
-    for key, stored in state.items():
-        place, _dot, name = key.rpartition(".")
-        if (owner := owners.get(place)) is None or (owner is model and name == "threshold"):
-            continue
-        is_buffer = name in owner._buffers or not hasattr(owner, name)
-        if is_buffer and getattr(getattr(owner, name, None), "shape", None) != stored.shape:
-            owner.register_buffer(name, torch.empty_like(stored, device=model.device))
+def _first_layer(module: nn.Module) -> list[nn.Parameter]:
+    """What `train.decay_on=first_layer` decays: the first layer that has weights."""
+    while layers := [child for child in module.children() if list(child.parameters())]:
+        module = layers[0]
+        if list(module.parameters(recurse=False)) or hasattr(module, "propagate"):  # PyG's
+            break
+    return list(module.parameters())

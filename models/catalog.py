@@ -1,34 +1,24 @@
-"""Every built-in model, in the order of the tables, with its settings, cost and search space.
+"""Every built-in model, in the order of the tables, and the model that any name stands for.
 
-They stand here and not in the model's file, so that planning and tables need no torch.
+Shapes and search spaces stand here and not in a model's file, so that planning needs no torch.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
-
-from pydantic import Field
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from bench.errors import BenchError, unknown_name
-from bench.models.costs import FLOAT, network, solved
-from bench.models.fusion.cost import fusion_cost
-from bench.models.rivals.costs import corgcn_cost, grand_cost, multifix_cost, planetoid_cost
-from bench.models.settings import (
-    Count,
-    Depth,
-    FusionSettings,
-    GCNSettings,
-    LayerSettings,
-    MLGCNSettings,
-    PartlyMLGCNSettings,
-    PlanetoidSettings,
-    Rate,
-    StackSettings,
-    Weight,
-    Width,
+from bench.models import settings
+from bench.models.settings import DeepWalkSettings
+from bench.models.spec import ADDED_LOSSES, ModelSpec, Shape, Sizes, is_classifier, layered
+from bench.plugins import absolute_spec, is_plugin, load_callable, spec_sources
+from bench.plugins.digest import (
+    code_files,
+    defining_module,
+    object_digest,
+    read_sources,
+    sources_digest,
 )
-from bench.models.spec import ADDED_LOSSES, ModelSpec, users_model
-from bench.plugins import absolute_spec, is_plugin
-from bench.settings import Settings
 
 if TYPE_CHECKING:
     from bench.datamodules.graph import Graph
@@ -36,11 +26,9 @@ if TYPE_CHECKING:
 
 MODELS: dict[str, ModelSpec] = {}
 MAIN_MODELS = ("gcn", "partly-ml-gcn", "ml-gcn")
-# Never extended: any later name may already mean a user's own model in their config.
-RESERVED_NAMES = {*MAIN_MODELS, "prior", "mlp", "label-propagation", "deepwalk"}
-RESERVED_NAMES |= {"cheb", "sage", "gat", "appnp", "gcnii"}
 
 _VECTOR_A_NODE = "it learns a vector for each node, and an unseen node has none"
+_TABLES = 8  # floats for each logit, of a model that is solved in one step
 _DROPOUT = {"low": 0.0, "high": 0.8, "step": 0.1}
 _RESTART = {"low": 0.05, "high": 0.8, "log": True}
 _WIDTH = {"hidden": [32, 64, 128, 256], "dropout": _DROPOUT}
@@ -63,12 +51,52 @@ def _needs_edges(graph: "Graph", data: "DataSettings") -> str | None:
     return None if graph.adjacency.nnz else "it learns from edges alone, and the graph has none"
 
 
+def _with_walks(model: Any, shape: Shape) -> Shape:
+    return shape._replace(
+        a_node=shape.a_node + 6 * (model.walk_length + model.dimensions),
+        setup=500 * model.walks * model.walk_length * model.dimensions,
+    )
+
+
+def _planetoid(model: Any, sizes: Sizes) -> Shape:
+    plan, width = model.pretraining(), model.dimensions
+    contexts = plan.label_batches * plan.pairs + 10 * plan.walks * plan.walk_batches
+    return Shape([0, 0], width, a_node=8 * width + 20, setup=contexts * (3 * width + 100))
+
+
+def _grand(model: Any, sizes: Sizes) -> Shape:
+    spreads_features = model.batch_norm or model.input_dropout
+    width = model.hidden + (sizes.features or sizes.nodes if spreads_features else 0)
+    a_row = model.samples * (width + 2 * sizes.labels)
+    return layered(model, [model.steps, 0])._replace(a_row=a_row, whole_graph=True)
+
+
+def _multifix(model: Any, sizes: Sizes) -> Shape:
+    further = max(model.label_layers - model.layers, 0)  # than the features come from
+    shape = layered(model, [0, *[1] * (model.layers - 1), 1 + further])
+    return _with_walks(model, shape._replace(a_row=model.label_layers * sizes.labels))
+
+
+def _corgcn(model: Any, sizes: Sizes) -> Shape:
+    a_label = model.layers * (2 * model.hidden + sizes.labels + 2 * model.neighbours)
+    rows = min(model.candidates, sizes.nodes)
+    a_node = 4 * model.hidden + 3 * sizes.labels + 6 * sizes.degree
+    return Shape([0, 0], model.hidden, a_row=sizes.labels * a_label, more_rows=rows, a_node=a_node)
+
+
+def _fusion(model: Any, sizes: Sizes) -> Shape:
+    columns, views = model.sizes(sizes.features, sizes.labels)
+    width = columns + views * sizes.labels
+    setup = 2000 * columns + 50 * model.folds * sizes.labels * (sizes.degree + model.lookalikes)
+    return Shape([0, 0], model.hidden, a_row=width / 4, a_node=7 * width, setup=setup)
+
+
 _add(
     "gcn",
     "GCN",
     "graph convolutional network",
     "gcn:GCN",
-    settings=GCNSettings,
+    settings=settings.GCNSettings,
     packs=True,
     space=_LAYERS,
 )
@@ -77,7 +105,7 @@ _add(
     "Partly ML-GCN",
     "GCN with the node-label loss",
     "ml_gcn:PartlyMLGCN",
-    settings=PartlyMLGCNSettings,
+    settings=settings.PartlyMLGCNSettings,
     packs=True,
     space=_LAYERS,
 )
@@ -86,7 +114,7 @@ _add(
     "ML-GCN",
     "GCN with the node-label and label-label losses",
     "ml_gcn:MLGCN",
-    settings=MLGCNSettings,
+    settings=settings.MLGCNSettings,
     packs=True,
     space=_LAYERS,
 )
@@ -100,53 +128,37 @@ _add(
     has_loss=False,
     on_host=True,
     needs_features=False,
-    cost=lambda model, sizes: solved(sizes),
+    shape=lambda model, sizes: Shape(a_node=_TABLES * sizes.labels),
 )
 _add(
     "mlp",
     "MLP",
     "features alone, without the edges",
     "baselines.mlp:MLP",
-    settings=LayerSettings,
+    settings=settings.LayerSettings,
     packs=True,
     declines=_needs_features,
     uses_edges=False,
-    cost=lambda model, sizes: network(model, sizes, hops=[0] * model["layers"]),
+    shape=lambda model, sizes: layered(model, hops=[0] * model.layers),
     space=_LAYERS,
 )
-
-
-class LabelPropagationSettings(Settings):
-    steps: Count = 50
-    alpha: float = Field(0.1, gt=0, lt=1)
-
-
 _add(
     "label-propagation",
     "Label propagation",
     "training labels spread along the edges",
     "baselines.label_propagation:LabelPropagation",
-    settings=LabelPropagationSettings,
+    settings=settings.LabelPropagationSettings,
     packs=True,
     has_hidden=False,
     has_loss=False,
     on_host=True,
     declines=_needs_edges,
     needs_features=False,
-    cost=lambda model, sizes: solved(sizes, work=4 * model["steps"] * sizes.entries * sizes.labels),
+    shape=lambda model, sizes: Shape(
+        a_node=_TABLES * sizes.labels, setup=4 * model.steps * sizes.degree * sizes.labels
+    ),
     space={"alpha": {"low": 0.01, "high": 0.9, "log": True}, "steps": [1, 2, 5, 10, 50]},
 )
-
-
-class DeepWalkSettings(Settings):
-    dimensions: Width = 128
-    walks: Count = 10
-    walk_length: int = Field(40, ge=2, le=10_000)
-    window: Count = 10
-    walk_negatives: Count = 5
-    inverse_penalty: float = Field(1.0, gt=0)
-
-
 _add(
     "deepwalk",
     "DeepWalk",
@@ -158,29 +170,17 @@ _add(
     on_host=True,
     declines=_needs_edges,
     transductive=lambda model: _VECTOR_A_NODE,
-    cost=lambda model, sizes: solved(
-        sizes,
-        memory=24 * sizes.nodes * (model["walk_length"] + model["dimensions"]),
-        work=500 * sizes.nodes * model["walk_length"] * model["walks"] * model["dimensions"],
-    ),
+    shape=lambda model, sizes: _with_walks(model, Shape(a_node=_TABLES * sizes.labels)),
     space={"window": [5, 10], "inverse_penalty": {"low": 0.01, "high": 100.0, "log": True}},
 )
-
-
-class ChebSettings(LayerSettings):
-    order: int = Field(2, ge=1, le=100)
-
-
 _add(
     "cheb",
     "ChebNet",
     "Chebyshev filters",
     "baselines.cheb:Cheb",
-    settings=ChebSettings,
+    settings=settings.ChebSettings,
     packs=True,
-    cost=lambda model, sizes: network(
-        model, sizes, hops=[model["order"]] * model["layers"], terms=model["order"] + 1
-    ),
+    shape=lambda model, sizes: layered(model, [model.order] * model.layers, terms=model.order + 1),
     space=_LAYERS | {"order": [1, 2, 3]},
 )
 _add(
@@ -189,71 +189,40 @@ _add(
     "GraphSAGE with the mean of all neighbours",
     "baselines.sage:SAGE",
     revision="2",
-    settings=StackSettings,
+    settings=settings.StackSettings,
     packs=True,
-    cost=lambda model, sizes: network(model, sizes, terms=2),
+    shape=lambda model, sizes: layered(model, terms=2),
     space=_LAYERS,
 )
-
-
-class GATSettings(StackSettings):
-    heads: Depth = 8
-    output_heads: Depth = 1
-    attention_dropout: Rate = 0.0
-    message_dropout: Rate = 0.0
-
-
 _add(
     "gat",
     "GAT",
     "graph attention network",
     "baselines.gat:GAT",
-    settings=GATSettings,
-    cost=lambda model, sizes: network(
-        model,
-        sizes,
-        edge_bytes=128 + 8 * max(model["heads"], model["output_heads"]) * FLOAT,
-        last_terms=7 * model["output_heads"],
+    settings=settings.GATSettings,
+    shape=lambda model, sizes: layered(model)._replace(
+        an_edge=32 + 8 * max(model.heads, model.output_heads), outputs=7 * model.output_heads
     ),
     space=_LAYERS | {"attention_dropout": [0.0, 0.3, 0.6]},
 )
-
-
-class APPNPSettings(LayerSettings):
-    steps: Depth = 10
-    alpha: Rate = 0.1
-    edge_dropout: Rate = 0.0
-
-
 _add(
     "appnp",
     "APPNP",
     "an MLP's predictions spread by personalised PageRank",
     "baselines.appnp:APPNP",
-    settings=APPNPSettings,
+    settings=settings.APPNPSettings,
     packs=True,
-    cost=lambda model, sizes: network(
-        model, sizes, hops=[model["steps"], *[0] * (model["layers"] - 1)]
-    ),
+    shape=lambda model, sizes: layered(model, [model.steps, *[0] * (model.layers - 1)]),
     space=_WIDTH | {"alpha": _RESTART, "steps": [2, 5, 10]},
 )
-
-
-class GCNIISettings(LayerSettings):
-    layers: Depth = 8
-    alpha: Rate = 0.1
-    theta: Weight = 0.5
-    conv_weight_decay: Weight | None = None
-
-
 _add(
     "gcnii",
     "GCNII",
     "deep GCN with initial residuals and identity mappings",
     "baselines.gcnii:GCNII",
-    settings=GCNIISettings,
+    settings=settings.GCNIISettings,
     packs=True,
-    cost=lambda model, sizes: network(model, sizes, hops=[0, *[1] * model["layers"], 0]),
+    shape=lambda model, sizes: layered(model, [0, *[1] * model.layers, 0]),
     space=_WIDTH
     | {
         "layers": [4, 8, 16, 32],
@@ -265,36 +234,22 @@ _add(
     "planetoid",
     "Planetoid",
     "a classifier beside an embedding that predicts each node's context",
-    "rivals.planetoid:Planetoid",
-    settings=PlanetoidSettings,
+    "baselines.planetoid:Planetoid",
+    settings=settings.PlanetoidSettings,
     packs=True,
     on_host=True,
     transductive=lambda model: _VECTOR_A_NODE if model.get("variant") == "transductive" else None,
-    cost=planetoid_cost,
+    shape=_planetoid,
     space={"dimensions": [32, 50, 128], "context_lr": {"low": 1e-4, "high": 1e-2, "log": True}},
 )
-
-
-class GRANDSettings(Settings):
-    hidden: Width = 32
-    dropout: Rate = 0.5
-    input_dropout: Rate = 0.0
-    node_dropout: Rate = 0.5
-    steps: Depth = 2
-    samples: int = Field(2, ge=1, le=100)
-    lambda_consistency: Weight = 1.0
-    temperature: float = Field(0.5, gt=0)
-    batch_norm: bool = False
-
-
 _add(
     "grand",
     "GRAND",
     "an MLP on randomly propagated features, with a consistency loss",
-    "rivals.grand:GRAND",
-    settings=GRANDSettings,
+    "baselines.grand:GRAND",
+    settings=settings.GRANDSettings,
     packs=True,
-    cost=grand_cost,
+    shape=_grand,
     space=_WIDTH
     | {
         "steps": [1, 2, 4, 8],
@@ -303,29 +258,15 @@ _add(
         "temperature": {"low": 0.2, "high": 1.0, "step": 0.1},
     },
 )
-
-
-class MultiFixSettings(LayerSettings):
-    hidden: Width = 256
-    dropout: Rate = 0.0
-    variant: Literal["linear", "mlp1", "mlp3"] = "mlp1"
-    label_layers: Depth = 5
-    dimensions: Width = 64
-    position_scale: Weight = 4.0  # at length 1, weight decay all but silences DeepWalk's vectors
-    walks: Count = 50
-    walk_length: int = Field(10, ge=2, le=10_000)
-    window: Count = 5
-
-
 _add(
     "multifix",
     "MultiFix",
     "GCNs on features and on training labels, joined with DeepWalk",
-    "rivals.multifix:MultiFix",
-    settings=MultiFixSettings,
+    "baselines.multifix:MultiFix",
+    settings=settings.MultiFixSettings,
     packs=True,
     transductive=lambda model: _VECTOR_A_NODE,
-    cost=multifix_cost,
+    shape=_multifix,
     space=_WIDTH
     | {
         "variant": ["linear", "mlp1", "mlp3"],
@@ -333,24 +274,13 @@ _add(
         "position_scale": {"low": 0.3, "high": 10.0, "log": True},
     },
 )
-
-
-class CorGCNSettings(Settings):
-    layers: Depth = 2
-    hidden: Width = 64
-    dropout: Rate = 0.3
-    neighbours: Depth = 5
-    candidates: int = Field(1024, ge=2, le=10**6)
-    halve_every: Count = 200
-
-
 _add(
     "corgcn",
     "CorGCN",
     "a graph for each label, mixed by the labels' correlations",
-    "rivals.corgcn:CorGCN",
-    settings=CorGCNSettings,
-    cost=corgcn_cost,
+    "baselines.corgcn:CorGCN",
+    settings=settings.CorGCNSettings,
+    shape=_corgcn,
     space={"hidden": [32, 64, 128], "dropout": _DROPOUT, "neighbours": [3, 5, 7, 11, 19]},
 )
 _add(
@@ -358,11 +288,11 @@ _add(
     "Fusion",
     "features, position and training labels together",
     "fusion.model:Fusion",
-    settings=FusionSettings,
+    settings=settings.FusionSettings,
     packs=True,
     on_host=True,
     needs_features=False,
-    cost=fusion_cost,
+    shape=_fusion,
     space={
         **_WIDTH,
         "input_dropout": _DROPOUT,
@@ -372,23 +302,13 @@ _add(
         "smoothing": [0.0, 0.3, 0.8],
     },
 )
-
-
-class CorrectAndSmoothSettings(Settings):
-    correction_alpha: float = Field(0.8, ge=0, le=1)
-    smoothing_alpha: float = Field(0.8, ge=0, le=1)
-    correction_matrix: Literal["auto", "symmetric", "row", "column"] = "auto"
-    smoothing_matrix: Literal["auto", "symmetric", "row", "column"] = "auto"
-    spread_steps: Depth = 50
-
-
 # No model by itself: it follows another, as in `correct-and-smooth+mlp`.
 CORRECT_AND_SMOOTH = ModelSpec(
     "correct-and-smooth",
     "Correct and Smooth",
     "a model's errors, and then the labels, spread along the edges",
-    "bench.models.rivals.correct_and_smooth:CorrectAndSmooth",
-    settings=CorrectAndSmoothSettings,
+    "bench.models.baselines.correct_and_smooth:CorrectAndSmooth",
+    settings=settings.CorrectAndSmoothSettings,
     declines=lambda graph, data: (
         None if graph.adjacency.nnz else "it spreads labels along edges, and the graph has none"
     ),
@@ -409,9 +329,7 @@ def resolve_model(source: str | Callable[..., Any]) -> ModelSpec:
         if not callable(source):
             raise BenchError(f"A model is a name or a callable, not a {type(source).__name__}.")
         named = getattr(source, "func", source)
-        return users_model(
-            getattr(named, "__name__", type(named).__name__), source, MODELS.values()
-        )
+        return _users_model(getattr(named, "__name__", type(named).__name__), source)
     prefix, plus, rest = source.partition("+")
     if plus and prefix.lower() in ADDED_LOSSES:
         return resolve_model(rest).with_losses(MODELS[prefix.lower()])
@@ -422,10 +340,38 @@ def resolve_model(source: str | Callable[..., Any]) -> ModelSpec:
     if is_plugin(source):
         place, name = source.rsplit(":", 1)
         module = place.removesuffix(".py").replace("\\", "/").rsplit("/", 1)[-1]
-        return users_model(f"{module}:{name}", absolute_spec(source), MODELS.values())
+        return _users_model(f"{module}:{name}", absolute_spec(source))
     if source.endswith(".py"):
         raise BenchError(f"Name the function in {source} too, as in {source}:factory.")
     name = source.lower().replace("_", "-")
     if name not in MODELS:
         raise unknown_name("model", source, [*MODELS, "MODULE:CALLABLE"])
     return MODELS[name]
+
+
+def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
+    """A subclass takes its recipes and its shape from the built-in model that it extends."""
+    loaded: Any = load_callable(target) if isinstance(target, str) else target
+    if isinstance(target, str):
+        sources = spec_sources(target)
+        revision = sources_digest(sources)
+    else:
+        revision, sources = object_digest(target), read_sources(code_files(defining_module(target)))
+    spec = ModelSpec(name, name, "your model", target, revision=revision, sources=sources)
+    if not is_classifier(loaded):
+        from bench.models.plain import settings_of, takes_any_setting
+
+        own, is_open = settings_of(name, loaded), takes_any_setting(loaded)
+        return replace(spec, settings=own, open_settings=is_open, is_plain=True)
+    spec = replace(spec, settings=loaded.Settings, packs=loaded.packs is True)
+    by_target = {model.target: model for model in MODELS.values()}
+    ancestors = (by_target.get(f"{c.__module__}:{c.__name__}") for c in loaded.__mro__)
+    if not (parent := next(filter(None, ancestors), None)):
+        return spec
+    return replace(
+        spec,
+        parent=parent.name,
+        shape=parent.shape if issubclass(loaded.Settings, parent.settings) else spec.shape,
+        on_host=parent.on_host,
+        transductive=parent.transductive,
+    )

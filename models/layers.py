@@ -6,6 +6,8 @@ its input or the gradient that it is given.
 """
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +19,7 @@ from bench.models.packed.dense import Rows, add_bias_, product
 from bench.models.packed.field import Field, own_features, receptive_field
 from bench.models.packed.random import Streams
 from bench.models.packed.sparse import SparseOperator
+from bench.models.settings import LayerSettings, StackSettings
 
 __all__ = [
     "Block",
@@ -138,23 +141,26 @@ class ReluDropout(nn.Module):
 
 
 class Normalization(nn.Module):
-    """`layer` or `batch` normalisation of each seed's rows."""
+    """`layer` or `batch` normalisation of each seed's rows, or `none`."""
 
     running_mean: Tensor
     running_var: Tensor
 
     def __init__(self, kind: str, seeds: int, channels: int) -> None:
         super().__init__()
-        if kind not in ("layer", "batch"):
-            raise ValueError(f"the kind of normalisation is 'layer' or 'batch', not {kind!r}")
+        if kind not in ("layer", "batch", "none"):
+            raise ValueError(f"the normalisation is 'layer', 'batch' or 'none', not {kind!r}")
         self.kind = kind
-        self.weight = nn.Parameter(torch.ones(seeds, channels))
-        self.bias = nn.Parameter(torch.zeros(seeds, channels))
+        if kind != "none":
+            self.weight = nn.Parameter(torch.ones(seeds, channels))
+            self.bias = nn.Parameter(torch.zeros(seeds, channels))
         if kind == "batch":
             self.register_buffer("running_mean", torch.zeros(seeds, channels))
             self.register_buffer("running_var", torch.ones(seeds, channels))
 
     def forward(self, h: Tensor, nodes: Nodes | None = None) -> Tensor:
+        if self.kind == "none":
+            return h
         rows, results = _rows(h, nodes), []
         for seed, (x, weight, bias) in enumerate(zip(h, self.weight, self.bias, strict=True)):
             x = x[: rows[seed]] if rows[seed] < len(x) else x  # a slice's gradient is a copy
@@ -165,3 +171,45 @@ class Normalization(nn.Module):
                 x = F.batch_norm(x, *statistics, weight, bias, self.training)
             results.append(F.pad(x, (0, 0, 0, missing)) if (missing := h.shape[1] - len(x)) else x)
         return torch.stack(results)
+
+
+class LearnedResidual(_Affine):
+    """H W + b of a block's targets, from the H of its sources."""
+
+    def forward(self, h: Features, block: Block) -> Tensor:
+        targets = block.targets
+        if isinstance(h, Tensor):
+            return add_bias_(
+                transform(targets.select(h), self.weight, targets), self.bias, targets.counts
+            )
+        return targets.select(add_bias_(h @ self.weight, self.bias, block.sources.counts))
+
+
+def layer_widths(settings: LayerSettings, in_channels: int, out_channels: int) -> tuple[int, ...]:
+    """Of the features, each hidden layer and the logits."""
+    has_head = isinstance(settings, StackSettings) and settings.linear_head
+    hidden_layers = settings.layers if has_head else settings.layers - 1
+    return in_channels, *[settings.hidden] * hidden_layers, out_channels
+
+
+def stack_reach(settings: StackSettings, is_full_batch_step: bool) -> tuple[int, bool]:
+    """The hops of a receptive field, and whether batch normalisation needs every node."""
+    whole_graph = is_full_batch_step and settings.norm_layer == "batch"
+    # A further hop, which is not taken, gives the last normalisation every node too.
+    return settings.layers + (whole_graph and settings.linear_head), whole_graph
+
+
+def stack_options(
+    settings: StackSettings, widths: Sequence[int], random: Streams
+) -> tuple[nn.ModuleList, nn.ModuleList, Linear | None]:
+    """A norm for each hidden layer, any learned residuals, and any linear head.
+
+    They are from Luo, Shi and Wu, "Classic GNNs are Strong Baselines", 2024.
+    """
+    norms = (Normalization(settings.norm_layer, len(random), width) for width in widths[1:-1])
+    sizes = pairwise(widths[: settings.layers + 1]) if settings.learned_residual else ()
+    residuals = nn.ModuleList(LearnedResidual(a, b, random, a**-0.5) for a, b in sizes)
+    head = (
+        Linear(widths[-2], widths[-1], random, widths[-2] ** -0.5) if settings.linear_head else None
+    )
+    return nn.ModuleList(norms), residuals, head

@@ -1,148 +1,78 @@
-"""One seed's answers beside the truth, and what the metrics of the catalog are computed from.
+"""Every metric, in the order of the tables. Imports no torch.
 
-torchmetrics is given decisions, never logits: it would take logits that all lie in [0, 1] for
-probabilities.
+An entry is all that a metric needs: records, tables, selection, tuning and `rescore` read it here.
 """
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-import torch
-import torch.distributed as dist
-from torch import Tensor
-from torchmetrics.classification import MultilabelF1Score
-from torchmetrics.functional.classification import multiclass_f1_score
-
-from bench.models import ranking
-from bench.models.metric_catalog import METRICS
-
-ROWS_AT_ONCE = 2**14
-ALONE: Any = {"sync_on_compute": False, "compute_with_cache": False}  # one rank has all the nodes
+if TYPE_CHECKING:
+    from bench.models.scoring.answers import Answers
 
 
-class Counts(NamedTuple):
-    """For each label: the nodes rightly given it, all that were given it, and all that have it."""
+@dataclass(frozen=True)
+class Metric:
+    """A score in 0 to 1.
 
-    hits: np.ndarray
-    predicted: np.ndarray
-    true: np.ndarray
-
-    @classmethod
-    def of(cls, decisions: np.ndarray, truth: np.ndarray) -> "Counts":
-        return cls((decisions & truth).sum(0), decisions.sum(0), truth.sum(0))
-
-    @property
-    def pooled(self) -> "Counts":
-        return Counts(*(counts.sum() for counts in self))
-
-    @property
-    def precision(self) -> Any:
-        return self.hits / np.maximum(self.predicted, 1)
-
-    @property
-    def recall(self) -> Any:
-        return self.hits / np.maximum(self.true, 1)
-
-    @property
-    def f1(self) -> Any:
-        return 2 * self.hits / np.maximum(self.predicted + self.true, 1)
-
-
-def top_k(logits: Tensor, y: Tensor) -> Tensor:
-    """Each node's highest labels, as many as it truly has. Ties go to the earlier label."""
-    order = logits.argsort(dim=1, descending=True, stable=True)
-    return y.scatter(1, order, torch.arange(y.shape[1]) < y.sum(1, keepdim=True))
-
-
-class Answers:
-    """Finite logits and bool labels on the CPU, nodes × labels.
-
-    Args:
-        rule: the decision rule, which is `argmax` on single-label data.
-        threshold: the logit that was tuned on validation nodes, if there were any.
+    Attributes:
+        compute: gives None where the score is undefined.
+        task: `multilabel`, `multiclass` or `binary`, if it is not for every task.
+        uses_true_labels: whether its decisions look at the labels of the nodes being scored.
+        needs_validation: whether it takes the tuned threshold under any decision rule.
     """
 
-    def __init__(self, logits: Tensor, y: Tensor, rule: str, threshold: float | None = None):
-        self.logits, self.y, self.rule, self.threshold = logits, y, rule, threshold
-        self.truth, self.multilabel = y.numpy(), rule != "argmax"
-        self._f1: dict[str, MultilabelF1Score] = {}
-
-    def score(self, name: str) -> float | None:
-        """A metric of the catalog, or None where it is undefined."""
-        metric = METRICS[name]
-        lacks_threshold = metric.needs_validation and self.threshold is None
-        if lacks_threshold or metric.why_undefined(self.multilabel, self.y.shape[1]):
-            return None
-        return None if (value := metric.compute(self)) is None else float(value)
-
-    @cached_property
-    def scores(self) -> dict[str, float]:
-        """Every metric that is defined."""
-        return {name: value for name in METRICS if (value := self.score(name)) is not None}
+    title: str
+    compute: Callable[["Answers"], float | None]
+    task: str | None = None
+    lower_is_better: bool = False
+    uses_true_labels: bool = False
+    needs_validation: bool = False
 
     @property
-    def labels_left_out(self) -> int:
-        """Of the macro ranking metrics, for lack of a positive or a negative node."""
-        return self.y.shape[1] - len(self.ranking_by_label.usable)
+    def sign(self) -> int:
+        """Times this, a higher score is better."""
+        return -1 if self.lower_is_better else 1
 
-    def _decide(self, logits: Tensor, y: Tensor, rule: str) -> Tensor:
-        if rule == "argmax":
-            return logits.argmax(1, keepdim=True) == torch.arange(y.shape[1])
-        if rule == "topk":
-            return top_k(logits, y)
-        return logits > ((self.threshold or 0) if rule == "tuned" else 0)
+    def merit(self, score: float) -> float:
+        """The score, turned so that 1 is best."""
+        return 1 - score if self.lower_is_better else score
 
-    @property
-    def decisions(self) -> np.ndarray:
-        return self._decide(self.logits, self.y, self.rule).numpy()
+    def why_undefined(self, multilabel: bool, labels: int) -> str | None:
+        """What it is about a graph that leaves it without this metric, if anything."""
+        if self.task and multilabel != (self.task == "multilabel"):
+            return f"is {'multilabel' if multilabel else 'multiclass'}"
+        return f"has {labels} classes" if self.task == "binary" and labels != 2 else None
 
-    @cached_property
-    def counts(self) -> Counts:
-        return Counts.of(self.decisions, self.truth)
 
-    def f1(self, average: Any, rule: str | None = None) -> Any:
-        logits, y, rule = self.logits, self.y, rule or self.rule
-        if not self.multilabel:
-            classes = logits.argmax(1), y.to(torch.uint8).argmax(1)
-            return multiclass_f1_score(*classes, y.shape[1], average, validate_args=False)
-        if rule not in self._f1:
-            self._f1[rule] = MultilabelF1Score(y.shape[1], validate_args=False, **ALONE)
-            for part in zip(logits.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE), strict=True):
-                self._f1[rule].update(self._decide(*part, rule), part[1])
-        self._f1[rule].average = average  # it counts for each label, whatever the average
-        return self._f1[rule].compute()
+def _under(rule: str, mark: str = "", **details: bool) -> dict[str, Metric]:
+    def f1(average: str) -> Metric:
+        title = f"{average.title()}-F1@{rule}{mark}"
+        return Metric(title, lambda a: a.f1(average, rule), "multilabel", **details)
 
-    def macro(self, values: np.ndarray, counts: Counts | None = None) -> float | None:
-        """As in scikit-learn, a class counts only if it is true or predicted for some node."""
-        counts = counts or self.counts
-        counted = values if self.multilabel else values[counts.predicted + counts.true > 0]
-        return counted.mean() if len(counted) else None
+    return {f"{average}_f1@{rule}": f1(average) for average in ("micro", "macro")}
 
-    @cached_property
-    def exactly_right(self) -> np.ndarray:
-        return (self.decisions == self.truth).all(1)
 
-    @property
-    def hamming_loss(self) -> float:
-        """A node's class is one decision, and not one for each label."""
-        return (self.decisions != self.truth if self.multilabel else ~self.exactly_right).mean()
-
-    @cached_property
-    def ranking_by_label(self) -> ranking.Ranking:
-        # The other ranks wait for these scores, so their cores are free.
-        threads = torch.get_num_threads() * (dist.get_world_size() if dist.is_initialized() else 1)
-        return ranking.by_label(self.logits.numpy(), self.truth, threads)
-
-    @cached_property
-    def ranking_by_node(self) -> ranking.NodeRanking:
-        return ranking.by_node(self.logits.numpy(), self.truth)
-
-    @cached_property
-    def pooled_ranking(self) -> ranking.Ranking:
-        return ranking.pooled(self.logits.numpy(), self.truth)
-
-    @property
-    def binary_auroc(self) -> float | None:
-        """Papers rank by the probability, which follows the logits' difference and not either."""
-        return ranking.by_label(self.logits.diff().numpy(), self.truth[:, 1:]).mean_auroc
+METRICS = {
+    "micro_f1": Metric("Micro-F1", lambda a: a.f1("micro")),
+    "macro_f1": Metric("Macro-F1", lambda a: a.f1("macro")),
+    "roc_auc": Metric("ROC AUC", lambda a: a.binary_auroc, "binary"),
+    "accuracy": Metric("Accuracy", lambda a: a.f1("micro"), "multiclass"),
+    "macro_ap": Metric("Macro-AP", lambda a: a.ranking_by_label.mean_ap),
+    "macro_auroc": Metric("Macro-AUROC", lambda a: a.ranking_by_label.mean_auroc),
+    **_under("0.5"),
+    **_under("tuned", needs_validation=True),
+    **_under("topk", "†", uses_true_labels=True),
+    "micro_ap": Metric("Micro-AP", lambda a: a.pooled_ranking.mean_ap),
+    "micro_auroc": Metric("Micro-AUROC", lambda a: a.pooled_ranking.mean_auroc),
+    "lrap": Metric("LRAP", lambda a: a.ranking_by_node.precision),
+    "ranking_loss": Metric("Ranking loss", lambda a: a.ranking_by_node.loss, lower_is_better=True),
+    "hamming_loss": Metric("Hamming loss", lambda a: a.hamming_loss, lower_is_better=True),
+    "subset_accuracy": Metric("Subset accuracy", lambda a: a.exactly_right.mean()),
+    "micro_precision": Metric("Micro-precision", lambda a: a.counts.pooled.precision),
+    "micro_recall": Metric("Micro-recall", lambda a: a.counts.pooled.recall),
+    "macro_precision": Metric("Macro-precision", lambda a: a.macro(a.counts.precision)),
+    "macro_recall": Metric("Macro-recall", lambda a: a.macro(a.counts.recall)),
+}
+# What may choose an epoch or a candidate.
+OBJECTIVES = [name for name, metric in METRICS.items() if not metric.uses_true_labels]

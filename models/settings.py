@@ -1,17 +1,18 @@
 """Settings of the `model`, `train` and `decision` sections. Imports no torch."""
 
-from inspect import get_annotations
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from bench.errors import BenchError, WrongTask
-from bench.models.losses import LOSSES
-from bench.models.metric_catalog import METRICS, OBJECTIVES
+from bench.models.metrics import METRICS, OBJECTIVES
+from bench.models.scoring.losses import LOSSES
 from bench.plugins import absolute_spec, is_plugin
 from bench.settings import Settings
 
 MOST_LAYERS = 1000
+MOST_DRAWS = 2**23  # negatives in one step, which take about 600 MB
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Width = Annotated[int, Field(ge=1, le=10**6)]
@@ -32,33 +33,33 @@ class StackSettings(LayerSettings):
     linear_head: bool = False
 
 
-class ConsistencySettings(Settings):
-    consistency: Weight = 0.0
-
-
-def settings_in_key(model: Settings) -> dict[str, Any]:
-    """Of a user's model: all, but for later options that it inherits and leaves at the default."""
-    added = StackSettings, ConsistencySettings
-    kinds = [kind for kind in type(model).__mro__ if kind not in added]
-    declared = {name for kind in kinds for name in get_annotations(kind)}
-    later = {n for kind in added if isinstance(model, kind) for n in kind.model_fields} - declared
-    return model.model_dump(mode="json", exclude=later - model.changed().keys())
-
-
 class GCNSettings(StackSettings):
     normalization: Literal["auto", "symmetric", "row"] = "auto"
     residual: bool = False
-    norm_layer: Literal["none", "layer", "batch"] = "none"
 
 
 class NodeLossSettings(Settings):
     lambda_node: Weight = 0.25
     negatives: Count = 5
-    negative_mode: Literal["sampled", "closed_form"] = "sampled"
+    negative_mode: Literal["auto", "sampled", "closed_form"] = "auto"
+
+    def count_pairs(self, labels: np.ndarray) -> int:
+        """How many pairs the losses have, on nodes with this many labels each."""
+        return int(labels.sum())
+
+    def with_negative_mode(self, labels: np.ndarray) -> Self:
+        """With `auto` decided, for a step on such nodes."""
+        if self.negative_mode != "auto":
+            return self
+        fits = self.negatives * self.count_pairs(labels) <= MOST_DRAWS
+        return self.model_copy(update={"negative_mode": "sampled" if fits else "closed_form"})
 
 
 class LabelLossSettings(NodeLossSettings):
     lambda_label: Weight = 0.25
+
+    def count_pairs(self, labels: np.ndarray) -> int:
+        return int(np.square(labels, dtype=np.int64).sum())  # each label with its node and others
 
 
 class PartlyMLGCNSettings(NodeLossSettings, GCNSettings):
@@ -69,7 +70,87 @@ class MLGCNSettings(LabelLossSettings, GCNSettings):
     pass
 
 
-class FusionSettings(ConsistencySettings):
+class LabelPropagationSettings(Settings):
+    steps: Count = 50
+    alpha: float = Field(0.1, gt=0, lt=1)
+
+
+class DeepWalkSettings(Settings):
+    dimensions: Width = 128
+    walks: Count = 10
+    walk_length: int = Field(40, ge=2, le=10_000)
+    window: Count = 10
+    walk_negatives: Count = 5
+    inverse_penalty: float = Field(1.0, gt=0)
+
+
+class ChebSettings(LayerSettings):
+    order: int = Field(2, ge=1, le=100)
+
+
+class GATSettings(StackSettings):
+    heads: Depth = 8
+    output_heads: Depth = 1
+    attention_dropout: Rate = 0.0
+    message_dropout: Rate = 0.0
+
+
+class APPNPSettings(LayerSettings):
+    steps: Depth = 10
+    alpha: Rate = 0.1
+    edge_dropout: Rate = 0.0
+
+
+class GCNIISettings(LayerSettings):
+    layers: Depth = 8
+    alpha: Rate = 0.1
+    theta: Weight = 0.5
+    conv_weight_decay: Weight | None = None
+
+
+class GRANDSettings(Settings):
+    hidden: Width = 32
+    dropout: Rate = 0.5
+    input_dropout: Rate = 0.0
+    node_dropout: Rate = 0.5
+    steps: Depth = 2
+    samples: int = Field(2, ge=1, le=100)
+    lambda_consistency: Weight = 1.0
+    temperature: float = Field(0.5, gt=0)
+    batch_norm: bool = False
+
+
+class MultiFixSettings(LayerSettings):
+    hidden: Width = 256
+    dropout: Rate = 0.0
+    variant: Literal["linear", "mlp1", "mlp3"] = "mlp1"
+    label_layers: Depth = 5
+    dimensions: Width = 64
+    position_scale: Weight = 4.0  # at length 1, weight decay all but silences DeepWalk's vectors
+    walks: Count = 50
+    walk_length: int = Field(10, ge=2, le=10_000)
+    window: Count = 5
+
+
+class CorGCNSettings(Settings):
+    layers: Depth = 2
+    hidden: Width = 64
+    dropout: Rate = 0.3
+    neighbours: Depth = 5
+    candidates: int = Field(1024, ge=2, le=10**6)
+    halve_every: Count = 200
+
+
+class CorrectAndSmoothSettings(Settings):
+    correction_alpha: float = Field(0.8, ge=0, le=1)
+    smoothing_alpha: float = Field(0.8, ge=0, le=1)
+    correction_matrix: Literal["auto", "symmetric", "row", "column"] = "auto"
+    smoothing_matrix: Literal["auto", "symmetric", "row", "column"] = "auto"
+    spread_steps: Depth = 50
+
+
+class FusionSettings(Settings):
+    consistency: Weight = 0.0
     hidden: Width = 128
     dropout: Rate = 0.5
     input_dropout: Rate = 0.5
@@ -81,9 +162,10 @@ class FusionSettings(ConsistencySettings):
     label_scale: Weight = 2.0
     smoothing: Rate = 0.0
 
-    def sizes(self, features: int) -> tuple[int, int]:
-        """The label-free input columns and the views, for this many features (0 for none)."""
-        return 3 * min(features, self.dimensions) + self.dimensions + 1, 4 if features else 1
+    def sizes(self, features: int, labels: int) -> tuple[int, int]:
+        """The MLP's input columns and the views, for this many features (0 for none)."""
+        views = 4 if features else 1
+        return 3 * min(features, self.dimensions) + self.dimensions + 1 + labels * views, views
 
 
 class Pretraining(NamedTuple):
@@ -141,7 +223,7 @@ class TrainSettings(Settings):
     @classmethod
     def _find_metric(cls, select: Any) -> str:
         if (name := str(select).lower()) not in (valid := [*OBJECTIVES, "loss", "last"]):
-            reason = "its decisions read the true labels; " * (name in METRICS)
+            reason = "its decisions read the true labels; " if name in METRICS else ""
             raise ValueError(f"{reason}give one of {', '.join(valid)}")
         return name
 

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from bench.datamodules.batch import NodeBatch
-from bench.models.negatives import DeviceSampler, HostSampler, Noise
 from bench.models.packed.logistic import logistic_loss
+from bench.models.packed.negatives import DeviceSampler, HostSampler, Noise
 from bench.models.packed.random import Streams
 from bench.models.settings import NodeLossSettings
 
@@ -28,42 +28,56 @@ class Pairs(NamedTuple):
         return sp.coo_array(entries, self.shape).toarray()
 
 
-def node_label_pairs(y: sp.csr_array) -> Pairs:
-    """Each node with each of its labels."""
+def node_label_pairs(y: sp.csr_array, merged: bool = False) -> Pairs:
+    """Each node with each of its labels. No two are the same, so none can be `merged`."""
     counts = np.diff(y.indptr)
     nodes = np.repeat(np.arange(len(counts)), counts)
     shares = 1 / (counts[nodes] * np.count_nonzero(counts))
     return Pairs(nodes, y.indices, shares.astype(np.float32), y.shape)
 
 
-def label_label_pairs(y: sp.csr_array) -> Pairs:
-    """Each label of a node with each of its other labels."""
+def label_label_pairs(y: sp.csr_array, merged: bool = False) -> Pairs:
+    """Each label of a node with each of its other labels. Equal pairs may be `merged` into one."""
     counts = np.diff(y.indptr).astype(np.int64)
-    owners = np.repeat(np.arange(len(counts)), counts)
-    entries, labels = y[owners].nonzero()
-    distinct = y.indices[entries] != labels
-    entries, labels = entries[distinct], labels[distinct]
-    shares = 1 / ((counts * (counts - 1))[owners[entries]] * np.count_nonzero(counts > 1))
-    return Pairs(y.indices[entries], labels, shares.astype(np.float32), (y.shape[1], y.shape[1]))
+    node_shares = 1 / np.maximum(counts * (counts - 1) * np.count_nonzero(counts > 1), 1)
+    if merged:  # by one product, since a node's pairs grow with the square of its labels
+        together = sp.coo_array(y.T @ sp.diags_array(node_shares) @ y)
+        centres, labels, shares = together.row, together.col, together.data
+    else:
+        owners = np.repeat(np.arange(len(counts)), counts)
+        entries, labels = y[owners].nonzero()
+        centres, shares = y.indices[entries], node_shares[owners[entries]]
+    distinct = centres != labels
+    shape = y.shape[1], y.shape[1]
+    return Pairs(centres[distinct], labels[distinct], shares[distinct].astype(np.float32), shape)
 
 
-PairMaker = Callable[[sp.csr_array], Pairs]
+PairMaker = Callable[[sp.csr_array, bool], Pairs]
 
 
-class _Weights:
-    """How much each score counts as a positive, and as a positive or negative, for a pack."""
+def _noises(batch: NodeBatch) -> list[Noise]:
+    return batch.whole.derived(Noise, lambda: [*map(Noise, batch.label_counts)])
 
-    def __init__(self, make_pairs: PairMaker, settings: NodeLossSettings, batch: NodeBatch):
-        pairs = [make_pairs(y) for y in batch.labels]
-        noises = batch.whole.derived(Noise, lambda: [*map(Noise, batch.label_counts)])
-        positive = np.stack([own.summed() for own in pairs])
-        self.positive = batch.tensor(positive)
-        self.expected_total: Tensor | None = None
-        k = settings.negatives
-        if settings.negative_mode == "closed_form":
-            negative = np.stack([n.expected(own) for n, own in zip(noises, positive, strict=True)])
-            self.expected_total = batch.tensor(positive + k * negative)
-            return
+
+class _Expected:
+    """How much each score of a pack counts as a positive, and in `total` with K mean negatives."""
+
+    def __init__(self, make_pairs: PairMaker, k: int, batch: NodeBatch) -> None:
+        positive = np.stack([make_pairs(y, True).summed() for y in batch.labels])
+        seeds = zip(_noises(batch), positive, strict=True)
+        negative = np.stack([noise.expected(own) for noise, own in seeds])
+        self.positive, self._total = batch.tensor(positive), batch.tensor(positive + k * negative)
+
+    def total(self, random: Streams) -> Tensor:
+        return self._total
+
+
+class _Sampled:
+    """The same, with K fresh negatives for every pair at every step."""
+
+    def __init__(self, make_pairs: PairMaker, k: int, batch: NodeBatch) -> None:
+        pairs, noises = [make_pairs(y, False) for y in batch.labels], _noises(batch)
+        self.positive = batch.tensor(np.stack([own.summed() for own in pairs]))
         positives, row_starts, shares = [], [], []
         for seed, (own, noise) in enumerate(zip(pairs, noises, strict=True)):
             repeats = k if noise.exists else 0
@@ -80,14 +94,12 @@ class _Weights:
         self.shares = batch.tensor(np.concatenate(shares))
 
     def total(self, random: Streams) -> Tensor:
-        if self.expected_total is not None:
-            return self.expected_total
         index = self.row_starts + self.sampler.draw(random)
         return self.positive.view(-1).scatter_add(0, index, self.shares).view_as(self.positive)
 
 
 class SkipGram:
-    """One skip-gram loss, with K fresh negatives for every pair at every step, or their mean."""
+    """One skip-gram loss."""
 
     def __init__(self, pairs: PairMaker, settings: NodeLossSettings, random: Streams) -> None:
         self.pairs = pairs
@@ -96,6 +108,9 @@ class SkipGram:
 
     def loss(self, scores: Tensor, batch: NodeBatch) -> Tensor:
         """The loss of each seed, from the dot products, seeds × centres × labels."""
-        key = self.pairs, self.settings.negatives, self.settings.negative_mode
-        weights = batch.derived(key, lambda: _Weights(self.pairs, self.settings, batch))
+        if self.settings.negative_mode == "auto":  # under a user's Trainer; else planning decides
+            self.settings = self.settings.with_negative_mode(np.diff(batch.labels[0].indptr))
+        k, is_sampled = self.settings.negatives, self.settings.negative_mode == "sampled"
+        kind = _Sampled if is_sampled else _Expected
+        weights = batch.derived((self.pairs, k, kind), lambda: kind(self.pairs, k, batch))
         return logistic_loss(scores, weights.positive, weights.total(self.random))

@@ -1,25 +1,17 @@
 """What planning knows of a model. Imports no torch, unless the model is a user's."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import create_model
 
 from bench.errors import BenchError
-from bench.models import costs, factories
 from bench.models.settings import LabelLossSettings, NodeLossSettings
-from bench.plugins import load_callable, spec_sources
-from bench.plugins.digest import (
-    Sources,
-    code_files,
-    defining_module,
-    object_digest,
-    read_sources,
-    sources_digest,
-)
+from bench.plugins import load_callable
+from bench.plugins.digest import Sources, defining_module, read_sources, sources_digest
 from bench.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,6 +26,67 @@ ADDED_LOSSES: dict[str, tuple[str, type[Settings]]] = {
 }
 
 
+class Sizes(NamedTuple):
+    """Of a graph. `features` is 0 if it has none, and `degree` is the mean."""
+
+    nodes: int
+    labels: int
+    features: int
+    degree: float
+
+
+class Shape(NamedTuple):
+    """What a model holds, counted in floats. `bench.plan.estimates` turns it into bytes and work.
+
+    Attributes:
+        hops: how far each layer with weights reaches, the last layer first.
+        width: of a hidden layer, with all its terms.
+        outputs: the last layer's values for each logit.
+        copies: of each layer, which a norm or a learned residual doubles.
+        drops_features: whether a step makes copies of them.
+        whole_graph: whether a full-batch step reaches every node.
+        an_edge, a_row: further values of a step, for each edge and each node that it reaches.
+        more_rows: the nodes that a step takes besides those.
+        a_node: what it keeps for each node of the graph.
+        setup: the multiply-adds for each node that are done once.
+    """
+
+    hops: Sequence[int] = ()
+    width: int = 0
+    outputs: int = 1
+    copies: int = 1
+    drops_features: bool = False
+    whole_graph: bool = False
+    an_edge: float = 0
+    a_row: float = 0
+    more_rows: int = 0
+    a_node: float = 0
+    setup: float = 0
+
+
+def layered(model: Settings, hops: Sequence[int] | None = None, terms: int = 1) -> Shape:
+    """Of layers that each add up `terms` products. A user's settings may lack the usual names."""
+    own = dict(model)
+    layers, hidden = (
+        own[name] if type(own.get(name)) is int else usual
+        for name, usual in (("layers", 2), ("hidden", 64))
+    )
+    hops, norm = [1] * layers if hops is None else hops, own.get("norm_layer", "none")
+    return Shape(
+        hops=[0, *hops] if own.get("linear_head") else hops,
+        width=terms * hidden,
+        outputs=terms,
+        copies=2 if own.get("learned_residual") or norm != "none" else 1,
+        drops_features=bool(own.get("input_dropout")),
+        whole_graph=norm == "batch",
+    )
+
+
+def without_draws(revision: str) -> str:
+    """What trained weights depend on, which shortcuts and the number after a dot are not."""
+    return re.sub(r"\.\d+", "", revision.removeprefix(SHORTCUTS))
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     """What planning needs to know of a model.
@@ -41,12 +94,14 @@ class ModelSpec:
     Attributes:
         title: its name in tables.
         target: `module:name` of a `NodeClassifier` subclass or of a factory, or the object itself.
-        revision: raised whenever a change to the model's code changes its scores.
+        revision: raised whenever a change to its code moves its scores: from 1 to 2, or to 1.1 if
+            only its random draws change.
         packs: whether several seeds can train in one module.
         has_hidden: whether it returns hidden vectors, as ML-GCN's losses need.
         has_loss: whether it is trained on a loss, rather than worked out in one step.
         on_host: whether NumPy does most of its work, which a GPU would only wait for.
-        cost: estimates its memory and time. None for a plain module, which is measured.
+        shape: from its settings, what its memory and time are estimated by.
+        is_plain: whether it is a user's ordinary torch module, which is measured instead.
         space: what `tune` searches by default, by `model` setting, as a space file gives it.
         declines: gives the reason why the model cannot apply to a graph, if there is one.
         transductive: gives the reason why, with these `model` settings, it cannot score unseen
@@ -60,6 +115,7 @@ class ModelSpec:
         sources: the user's files that `revision` covers, as they were then.
         shortcuts: those that a plain module takes. They move its bits, and so its revision.
         why_plain: the reason why it takes none.
+        given_labels: whether a plain module asks for the training labels.
         more_sources: further ones that it runs: a loss, or what it loads when it is built.
     """
 
@@ -73,7 +129,8 @@ class ModelSpec:
     has_hidden: bool = True
     has_loss: bool = True
     on_host: bool = False
-    cost: costs.Cost | None = costs.network
+    shape: Callable[[Any, Sizes], Shape] = lambda model, sizes: layered(model)
+    is_plain: bool = False
     space: dict[str, Any] = field(default_factory=dict)
     declines: Callable[["Graph", Any], str | None] = lambda graph, data_settings: None
     transductive: Callable[[dict[str, Any]], str | None] = lambda model: None
@@ -85,6 +142,7 @@ class ModelSpec:
     open_settings: bool = False
     shortcuts: tuple[str, ...] = ()
     why_plain: str = ""
+    given_labels: bool = False
     sources: Sources = field(default_factory=dict, repr=False)
     more_sources: Sources = field(default_factory=dict, repr=False)
 
@@ -92,7 +150,9 @@ class ModelSpec:
         """This model with these settings too, if it takes any."""
         if not self.open_settings:
             return self
-        return replace(self, settings=factories.with_more(self.settings, names))
+        from bench.models.plain import with_more
+
+        return replace(self, settings=with_more(self.settings, names))
 
     @property
     def is_built_in(self) -> bool:
@@ -142,14 +202,14 @@ class ModelSpec:
         mixins = [ADDED_LOSSES[self.losses]] if self.losses else []
         if self.final_step:
             mixins.insert(0, (str(self.final_step.target), self.final_step.settings))
-        if not _is_classifier(target):
+        if not is_classifier(target):
             added = {name for _, settings in mixins for name in settings.model_fields}
             members |= {
                 "factory": staticmethod(target),
                 "factory_settings": tuple(n for n in self.settings.model_fields if n not in added),
                 "label": self.source,
             }
-            target = import_module("bench.models.wrapper").ModuleClassifier
+            target = import_module("bench.models.plain").ModuleClassifier
         elif not mixins:
             return target
         if self.losses:
@@ -182,35 +242,10 @@ class ModelSpec:
         return replace(
             self._under(step, step.settings),
             final_step=step,
-            cost=self.cost and partial(costs.of_every_node, self.cost),
             declines=lambda graph, data: self.declines(graph, data) or step.declines(graph, data),
         )
 
 
-def _is_classifier(target: Any) -> bool:
+def is_classifier(target: Any) -> bool:
     base = import_module("bench.models.base").NodeClassifier
     return isinstance(target, type) and issubclass(target, base)
-
-
-def users_model(
-    name: str, target: str | Callable[..., Any], built_in: Iterable[ModelSpec]
-) -> ModelSpec:
-    """A subclass takes its recipes and its cost from the built-in model that it extends."""
-    loaded: Any = load_callable(target) if isinstance(target, str) else target
-    if isinstance(target, str):
-        revision = sources_digest(sources := spec_sources(target))
-    else:
-        revision, sources = object_digest(target), read_sources(code_files(defining_module(target)))
-    spec = ModelSpec(name, name, "your model", target, revision=revision, sources=sources)
-    if not _is_classifier(loaded):
-        settings, is_open = factories.settings_of(name, loaded), factories.takes_any_setting(loaded)
-        return replace(spec, settings=settings, open_settings=is_open, cost=None)
-    by_target = {model.target: model for model in built_in}
-    ancestors = (by_target.get(f"{c.__module__}:{c.__name__}") for c in loaded.__mro__)
-    spec = replace(spec, settings=loaded.Settings, packs=loaded.packs is True)
-    if parent := next(filter(None, ancestors), None):
-        inherits = issubclass(loaded.Settings, parent.settings)
-        cost = parent.cost if inherits else spec.cost
-        taken = {name: getattr(parent, name) for name in ("on_host", "transductive")}
-        return replace(spec, parent=parent.name, cost=cost, **taken)
-    return spec

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
-from bench.models.losses import LOSSES
-from bench.models.metrics import Answers
 from bench.models.packed.logistic import logistic_loss
+from bench.models.packed.random import aside
+from bench.models.scoring.answers import Answers
+from bench.models.scoring.losses import LOSSES
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.plugins import describe_error, load_callable
 
@@ -59,7 +60,7 @@ def _own_loss(source: str, labels: int) -> Callable[[Tensor, Tensor], Tensor]:
     function = load_callable(source)
     y = torch.eye(labels)[torch.arange(7) % labels]
     try:
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+        with aside(), torch.inference_mode(False):
             function = function() if isinstance(function, type) else function
             value = function(y.clone().requires_grad_() * 2, y)
     except Exception as error:

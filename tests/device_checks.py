@@ -20,7 +20,7 @@ from scipy.stats import chisquare
 from bench.models import GCN
 from bench.models.catalog import MODELS, resolve_model
 from bench.models.layers import Streams
-from bench.models.negatives import DeviceSampler, Noise
+from bench.models.packed.negatives import DeviceSampler, Noise
 from bench.training.history import History
 from tests import stand_in
 from tests.graphs import random_graph

@@ -7,9 +7,8 @@ import torch
 
 from bench.plan.config import Config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
-from bench.plan.overrides import parse_overrides
 from bench.plan.packs import Pack
+from bench.plan.request import Request
 from bench.plan.sources import Source
 from bench.training.fit import quiet_lightning
 from bench.training.trials import train_pack
@@ -20,9 +19,7 @@ def named(name):
 
 
 def plan_jobs(dataset, model, settings=None, config=None):
-    config = config or Config("test")
-    chosen = choose_datasets(dataset, config), choose_models(model, config)
-    return make_plan(config, *chosen, parse_overrides(settings), Graphs()).jobs
+    return Request.read(dataset, model, config or Config("test"), settings).plan().jobs
 
 
 def train(dataset, model, settings=None, seeds=(0,), device="cpu", config=None, **options):

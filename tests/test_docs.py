@@ -17,7 +17,7 @@ from tests.jobs import plan_jobs
 
 ROOT = Path(__file__).parents[1]
 MANUAL = {page.stem: page for page in sorted((ROOT / "docs").rglob("*.md"))}
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL.values()]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *MANUAL.values()]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from bench.datamodules.catalog import DATASETS
+from bench.datamodules.catalog import GROUPS
 from bench.models.catalog import MAIN_MODELS
 from bench.plan.config import load_config, read_yaml, shipped_configs
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
+from bench.plan.request import Request, choose_models
+from bench.plan.sources import choose_datasets
 from bench.report.sources import PUBLISHED_SETS
 from bench.store.archive import ARCHIVE
 from bench.store.folder import ResultsFolder
@@ -96,10 +97,12 @@ def test_no_untuned_model_is_published_where_it_ranks_nodes_at_chance(name):
 
 
 def test_no_main_cell_is_missing():
-    assert pairs("default") >= {(dataset, model) for dataset in DATASETS for model in MAIN_MODELS}
+    assert pairs("default") >= {
+        (dataset, model) for dataset in GROUPS["all"] for model in MAIN_MODELS
+    }
     models = [*MAIN_MODELS, "mlp", "fusion"]
     expected = {
-        (dataset, model) for dataset in DATASETS.keys() - {"cora-linqs"} for model in models
+        (dataset, model) for dataset in {*GROUPS["all"]} - {"cora-linqs"} for model in models
     }
     assert pairs("tuned") == expected - {("blogcatalog", "mlp")}
     assert {dataset for dataset, _ in pairs("fair")} == set(load_config("protocol").datasets)
@@ -133,6 +136,6 @@ def test_the_shipped_config_still_plans_the_published_experiments(name):
     config, records = load_config(name), stored(name).records
     models = sorted({record.experiment.model for record in records})
     chosen = choose_datasets(None, config), choose_models(models, config)
-    planned = [job.experiment for job in make_plan(config, *chosen, {}, Graphs()).jobs]
-    keys = {e.key for e in planned if (e.dataset, e.model) in pairs(name)}
-    assert keys == {record.experiment.key for record in records}
+    planned = [job.experiment for job in Request(config, *chosen, {}).plan().jobs]
+    identities = {e.identity for e in planned if (e.dataset, e.model) in pairs(name)}
+    assert identities == {record.experiment.identity for record in records}

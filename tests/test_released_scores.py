@@ -1,4 +1,4 @@
-"""Keys and scores as they were released. If one moves, mend the code or raise the revision.
+"""Each revision's scores. If one moves, mend the code or raise the revision.
 
 `python -m tests.test_released_scores` adds what is missing: a new model, or a new revision.
 """
@@ -35,7 +35,6 @@ def measure(model, task):
     (trial,) = train(graph, source, settings, seeds=[1], config=load_config("default"))
     experiment = trial.record.experiment
     return f"{experiment.model}, revision {experiment.revision}, {task}", {
-        "key": experiment.key,
         "scores": {name: round(value, 4) for name, value in trial.record.scores["test"].items()},
         "logits": logits_of(trial)[:3].astype(float).round(5).ravel().tolist(),
         "losses": {
@@ -45,12 +44,11 @@ def measure(model, task):
 
 
 @pytest.mark.parametrize(("model", "task"), CASES)
-def test_a_key_keeps_its_scores(model, task):
+def test_a_revision_keeps_its_scores(model, task):
     name, found = measure(model, task)
     pinned = json.loads(PINNED.read_text())
     if name not in pinned and not any(old.startswith(name.split()[0]) for old in pinned):
         pytest.skip(f"not pinned yet: run `python -m {__name__}`")
-    assert found["key"] == pinned[name]["key"]
     # Another random stream moves these by 1e-2 or more. Fusion's solver magnifies rounding.
     close = 5e-3 if model == "fusion" else 2e-4
     np.testing.assert_allclose(found["logits"], pinned[name]["logits"], atol=close)

@@ -13,6 +13,7 @@ import typer
 
 import bench
 from bench.cli import check, data, listing, predict, records, run, tables, tracking, tune
+from bench.cli.options import with_hardware
 from bench.errors import BenchError
 
 _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
@@ -22,18 +23,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings=_HELP,
 )
-app.command()(run.run)
+app.command()(with_hardware(run.run))
 app.command()(tables.table)
 app.command()(tables.report)
-app.command()(predict.predict)
+app.command()(with_hardware(predict.predict))
 app.command()(check.check)
 app.command()(data.inspect)
 app.command()(data.fetch)
 app.command()(records.merge)
 app.command()(records.archive)
 app.command()(records.rescore)
-app.command()(records.verify)
-app.command()(tune.tune)
+app.command()(with_hardware(records.verify, without=("ranks", "pack_size")))
+app.command()(with_hardware(tune.tune))
 app.command("list")(listing.list_names)
 app.add_typer(tracking.app, name="wandb")
 

@@ -70,7 +70,7 @@ def fetch(
     data_dir: DataDir = None,
 ) -> None:
     """Download datasets (all, unless some are named) into the cache, for use without a network."""
-    from bench.datamodules.catalog import builtin_entry, group_members, resolve_dataset, source_name
+    from bench.datamodules.catalog import builtin_entry, group_members, resolve_dataset
     from bench.datamodules.download.cache import cache_dir, ensure_files
     from bench.plan.overrides import split_names
 
@@ -79,12 +79,11 @@ def fetch(
     sources = dict.fromkeys([*(member for name in asked for member in group_members(name)), *named])
     ready: list[str] = []
     missing: list[str] = []
-    for source in sources:
-        entry = builtin_entry(source)
+    for dataset in sources:
+        entry = builtin_entry(dataset)
         if entry is None:
-            log.info("%s needs no download.", source)
+            log.info("%s needs no download.", dataset)
             continue
-        dataset = source_name(source)
         for name, files in (
             (dataset, entry.files),
             (f"{dataset}'s published splits", entry.split_files),
@@ -102,5 +101,5 @@ def fetch(
         print(json.dumps({"cache": str(cache), "ready": ready, "missing": missing}, indent=2))
     elif ready:
         print(f"In {cache}: {', '.join(ready)}")
-    if missing and (strict or not ready or set(missing) & set(map(source_name, named))):
+    if missing and (strict or not ready or set(missing) & set(named)):
         raise DataUnavailable(f"Not fetched: {', '.join(missing)}.")

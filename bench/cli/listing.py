@@ -5,15 +5,15 @@ WIDTH = 22  # of the column of names
 
 def list_names() -> None:
     """Name the datasets, the models with their settings, the metrics, configs and spaces."""
-    from bench.datamodules.catalog import DATASETS, GROUPS, source_name
+    from bench.datamodules.catalog import GROUPS
     from bench.models.catalog import MODELS
     from bench.plan.config import shipped_configs
     from bench.report.names import METRICS
     from bench.tuning.space import shipped_spaces
 
-    print(f"Datasets\n  all: {', '.join(DATASETS)}")
+    print("Datasets")
     for group, members in GROUPS.items():
-        print(f"  {group}: {', '.join(map(source_name, members))}")
+        print(f"  {group}: {', '.join(members)}")
     print("  also: synthetic, facebook:EGO, a PATH or MODULE:CALLABLE")
     print("\nModels")
     for name, spec in MODELS.items():

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -50,11 +50,7 @@ def predict(
     overrides: options.Overrides = None,
     results: options.Results = None,
     data_dir: options.DataDir = None,
-    devices: options.Devices = None,
-    workers: options.Workers = None,
-    threads: options.Threads = 1,
-    ranks: options.Ranks = 1,
-    memory: options.Memory = None,
+    **hardware: Any,
 ) -> None:
     """Write labels and probabilities for every node, training first if no weights are saved."""
     from bench.prediction import predict as prediction
@@ -75,11 +71,7 @@ def predict(
             overrides=overrides,
             results=results,
             data_dir=data_dir,
-            devices=devices,
-            workers=workers,
-            threads=threads,
-            ranks=ranks,
-            memory=memory,
+            **hardware,
         )
     except prediction.TrialFailed as error:
         logging.getLogger(__name__).error("%s", error)

@@ -2,8 +2,7 @@
 
 import logging
 from pathlib import Path
-from statistics import mode
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, echo
 
@@ -46,7 +45,7 @@ def archive(
     from bench.store.archive import archived_trials, write_archive
 
     contents = read_folders([folder])
-    dropped = archived_trials(output) - {(r.experiment.key, r.seed) for r in contents.records}
+    dropped = archived_trials(output) - {record.trial for record in contents.records}
     path = write_archive(
         output, [*contents.records, *contents.failures, *contents.omissions], replace
     )
@@ -57,9 +56,7 @@ def archive(
 
 
 def rescore(
-    results: Annotated[
-        Path | None, Option(metavar="DIR", help="A results folder.", show_default="as for table")
-    ] = None,
+    results: options.Stored = None,
     metrics: Annotated[
         list[str] | None,
         Option(metavar="FILE:CALLABLE ...", help="Your own, such as my.py:coverage."),
@@ -68,8 +65,8 @@ def rescore(
 ) -> None:
     """Compute the test scores that records lack, and your own, from the stored logits."""
     from bench import rescore as rescoring
-    from bench.plan.experiments import Graphs
     from bench.plan.overrides import split_names
+    from bench.plan.sources import Graphs
     from bench.report.escape import one_line
     from bench.report.names import counted
     from bench.report.sources import find_folders, read_folders
@@ -94,9 +91,7 @@ def rescore(
 
 
 def verify(
-    results: Annotated[
-        Path | None, Option(metavar="DIR", help="A results folder.", show_default="as for table")
-    ] = None,
+    results: options.Stored = None,
     datasets: Annotated[
         list[str] | None, Option(metavar="all|NAME ...", help="Stored datasets.")
     ] = None,
@@ -113,27 +108,14 @@ def verify(
         Option(min=0, metavar="GAP", help="For scores in 0 to 1.", show_default="1e-6"),
     ] = None,
     data_dir: options.DataDir = None,
-    devices: Annotated[
-        list[str] | None,
-        Option(metavar="auto|cpu|0,1", help="Where to train.", show_default="as recorded"),
-    ] = None,
-    workers: options.Workers = None,
-    threads: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="CPU threads a worker.", show_default="as recorded"),
-    ] = None,
-    memory: options.Memory = None,
-    time_limit: options.TimeLimit = None,
-    executor: options.Executor = "local",
-    ray_address: options.RayAddress = None,
+    **hardware: Any,
 ) -> None:
     """Train stored trials again and say whether their scores come back. Stores nothing.
 
-    By default it takes a sample in which every dataset and every model appears.
+    By default it takes a sample in which every dataset and every model appears. The devices and
+    threads are those of the records, unless others are given.
     """
-    from bench.execute.executors import open_pool
-    from bench.execute.resources import Resources
-    from bench.plan.experiments import Graphs
+    from bench.plan.sources import Graphs
     from bench.report.escape import one_line
     from bench.report.sources import find_folders, read_folders
     from bench.store.agreement import TOLERANCE, trial_name
@@ -144,15 +126,8 @@ def verify(
         raise BenchError(f"Scores lie in 0 to 1, so --tolerance must be below 1, not {tolerance}.")
     stored = read_folders(find_folders([results] if results else None)).records
     chosen = choose_records(stored, datasets, models, seeds, everything)
-    if not devices and all(record.device == "cpu" for record in chosen):
-        devices = ["cpu"]
-    threads = threads or mode(record.threads for record in chosen)
-    where = devices, workers, threads, memory, time_limit, executor, ray_address
-    verdicts, graphs = [], Graphs(data_dir)
     log.info("Training %d of %d stored trials again.", len(chosen), len(stored))
-    for ranks in sorted({record.ranks for record in chosen}):
-        with open_pool(Resources(*where, ranks)) as pool:
-            verdicts += rerun([r for r in chosen if r.ranks == ranks], pool, graphs, tolerance)
+    verdicts = rerun(chosen, stored, hardware, Graphs(data_dir), tolerance)
     for verdict in verdicts:
         reason = f": {verdict.reason}" if verdict.reason else ""
         echo(one_line(f"{verdict.status:8} {trial_name(verdict.record)}{reason}"))

@@ -1,6 +1,6 @@
 """`run`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -23,22 +23,12 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan; train nothing.")] = False,
     save_weights: Annotated[bool, Option("--save-weights", help="Keep them for predict.")] = False,
     data_dir: options.DataDir = None,
-    devices: options.Devices = None,
-    workers: options.Workers = None,
-    threads: options.Threads = 1,
-    ranks: options.Ranks = 1,
-    memory: options.Memory = None,
-    time_limit: options.TimeLimit = None,
-    pack_size: Annotated[
-        int | None, Option(min=1, metavar="N", help="Seeds trained together.", show_default="auto")
-    ] = None,
-    executor: options.Executor = "local",
-    ray_address: options.RayAddress = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Run one part of N.")] = None,
     wandb: tracking.Mode = "off",
     wandb_project: tracking.Project = None,
     wandb_entity: tracking.Entity = None,
     wandb_tags: tracking.Tags = None,
+    **hardware: Any,
 ) -> None:
     """Train the seeds that have no record yet, and print the table."""
     from bench import runner
@@ -56,19 +46,11 @@ def run(
             save_weights=save_weights,
             data_dir=data_dir,
             shard=shard,
-            pack_size=pack_size,
-            devices=devices,
-            workers=workers,
-            threads=threads,
-            ranks=ranks,
-            memory=memory,
-            time_limit=time_limit,
-            executor=executor,
-            ray_address=ray_address,
             wandb=wandb,
             wandb_project=wandb_project,
             wandb_entity=wandb_entity,
             wandb_tags=wandb_tags,
+            **hardware,
         )
     except runner.DatasetsMissing as error:
         if not dry_run:

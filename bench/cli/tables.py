@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.cli.options import Stored
+
 log = logging.getLogger(__name__)
 _DEFAULT_METRICS = "a dataset's usual one, micro_f1, macro_f1"
 
@@ -134,13 +136,7 @@ def table(
 
 
 def report(
-    results: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="A results folder. Default: results/default, or the only run under results/.",
-        ),
-    ] = None,
+    results: Stored = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="What to test against. Default: gcn, if it ran."),

@@ -1,9 +1,10 @@
 """`wandb sync` and `wandb dashboard`, and the options that they share with `run`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option, Typer
+
+from bench.cli.options import Stored
 
 Mode = Annotated[
     str, Option("--wandb", metavar="off|offline|online", help="Copy trials to Weights & Biases.")
@@ -25,13 +26,7 @@ app = Typer(no_args_is_help=True, help="Send stored results to Weights & Biases,
 
 @app.command()
 def sync(
-    results: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="A results folder. Default: results/default, or the only run under results/.",
-        ),
-    ] = None,
+    results: Stored = None,
     mode: Annotated[
         str, Option("--wandb", metavar="online|offline", help="Upload, or write run files.")
     ] = "online",

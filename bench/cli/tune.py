@@ -1,7 +1,7 @@
 """`tune`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -35,20 +35,10 @@ def tune(
         Option(metavar="DIR", help="Where studies go.", show_default="results/<output's name>"),
     ] = None,
     data_dir: options.DataDir = None,
-    devices: options.Devices = None,
-    workers: options.Workers = None,
-    threads: options.Threads = 1,
-    ranks: options.Ranks = 1,
-    memory: options.Memory = None,
-    time_limit: options.TimeLimit = None,
-    pack_size: Annotated[
-        int | None, Option(min=1, metavar="N", help="Seeds trained together.", show_default="auto")
-    ] = None,
-    executor: options.Executor = "local",
-    ray_address: options.RayAddress = None,
     prune: Annotated[
         bool, Option("--prune", help="Stop candidates whose first seed falls behind.")
     ] = False,
+    **hardware: Any,
 ) -> None:
     """Search settings on validation nodes, equally for each model, and write a config."""
     from bench.tuning import tuner
@@ -67,15 +57,7 @@ def tune(
         overrides=overrides,
         results=results,
         data_dir=data_dir,
-        pack_size=pack_size,
-        devices=devices,
-        workers=workers,
-        threads=threads,
-        ranks=ranks,
-        memory=memory,
-        time_limit=time_limit,
-        executor=executor,
-        ray_address=ray_address,
+        **hardware,
     )
     print(summary(studies))
     raise Exit(1 if any(study.failed for study in studies) else 0)

@@ -124,6 +124,34 @@ def device_names(devices: str | Sequence[str | int] | int | None) -> list[str]:
     return [name.lower().removeprefix("cuda:") for name in split_names(map(str, given))]
 
 
+def _usable_gpus(names: list[str]) -> dict[int, float]:
+    """The free bytes of each. Only `auto` may come away with none."""
+    is_any = names in (["auto"], ["cuda"], ["gpu"])
+    for name in [] if is_any else names or [""]:
+        if not name.isdecimal():
+            raise BenchError(f"--devices takes auto, cpu or GPU numbers like 0,1, not {name!r}.")
+    asked = [] if is_any else [int(name) for name in names]
+    if isinstance(gpus := find_gpus(asked), str):
+        if names != ["auto"]:
+            raise BenchError(f"--devices asks for a GPU, but {gpus}.")
+        log.info("Using the CPU, since %s.", gpus)
+        return {}
+    usable = {index: gpu.free for index, gpu in enumerate(gpus) if not gpu.fault}
+    for index in asked or ([] if usable or names == ["auto"] else [0]):
+        if index >= len(gpus):
+            raise BenchError(
+                f"--devices names GPU {index}, which does not exist (visible GPUs: "
+                f"{', '.join(map(str, range(len(gpus))))}). Check CUDA_VISIBLE_DEVICES, or use "
+                "--devices auto."
+            )
+        if gpus[index].fault:
+            raise BenchError(f"GPU {index} cannot be used: {gpus[index].fault}.")
+    for index, gpu in enumerate(gpus if is_any else ()):
+        if gpu.fault:
+            log.warning("GPU %d is left out: %s.", index, gpu.fault)
+    return usable
+
+
 def find_hardware(
     devices: str | Sequence[str | int] | int | None = None,
     workers: int | None = None,
@@ -132,25 +160,8 @@ def find_hardware(
 ) -> Hardware:
     """Resolve `--devices`, `--workers`, `--threads` and `--memory` (in GB) on this machine."""
     names = device_names(devices)
-    is_any = names in (["auto"], ["cuda"], ["gpu"])
-    for name in [] if is_any or names == ["cpu"] else names or [""]:
-        if not name.isdecimal():
-            raise BenchError(f"--devices takes auto, cpu or GPU numbers like 0,1, not {name!r}.")
-    asked = [int(name) for name in names if name.isdecimal()]
-    gpus = [] if names == ["cpu"] else find_gpus(asked)
-    usable = asked or [index for index, gpu in enumerate(gpus) if not gpu.fault]
-    for index in [] if names in (["auto"], ["cpu"]) else usable or [0]:
-        if index >= len(gpus):
-            visible = ", ".join(map(str, range(len(gpus)))) or "none"
-            raise BenchError(
-                f"--devices names GPU {index}, which does not exist (visible GPUs: {visible}). "
-                "Check CUDA_VISIBLE_DEVICES, or use --devices auto."
-            )
-        if gpus[index].fault:
-            raise BenchError(f"GPU {index} cannot be used: {gpus[index].fault}.")
-    for index, gpu in enumerate(gpus if is_any else ()):
-        if gpu.fault:
-            log.warning("GPU %d is left out: %s.", index, gpu.fault)
+    gpus = {} if names == ["cpu"] else _usable_gpus(names)
+    usable = [int(name) for name in names if name.isdecimal()] or list(gpus)
     cores = max(1, usable_cores() // threads)
     on_cpus = memory * GB if memory else free_memory()
     if not usable:
@@ -158,7 +169,7 @@ def find_hardware(
     host = max(free_memory(), (memory or 0) * GB)
     affordable = max(1, min(len(usable), int(host // GPU_WORKER)))
     chosen = [usable[worker % len(usable)] for worker in range(workers or affordable)]
-    limit = memory * GB if memory else 0.9 * min(gpus[index].free for index in chosen)
+    limit = memory * GB if memory else 0.9 * min(gpus[index] for index in chosen)
     cards = tuple(f"cuda:{index}" for index in chosen)
     if workers or len(set(cards)) < len(cards):  # the user has said how many
         return Hardware(cards, threads, limit, host)

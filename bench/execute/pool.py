@@ -92,6 +92,13 @@ def _turn(busy: Counter[str], slot: _Slot) -> tuple[float, bool]:
     return busy[slot.device] if slot.is_on_card else math.inf, slot.worker is None
 
 
+def _failures(pack: Pack, reason: str, traceback: str = "") -> list[Outcome]:
+    return [
+        Failure(experiment=pack.job.experiment, seed=seed, reason=reason, traceback=traceback)
+        for seed in pack.seeds
+    ]
+
+
 class Pool:
     """Persistent workers, started when first needed and ended with the `with` block.
 
@@ -113,6 +120,7 @@ class Pool:
             for device in hardware.places
         ]
         self._waiting: list[_Attempt] = []
+        self._refused: list[Pack] = []
 
     def __enter__(self) -> Self:
         return self
@@ -126,14 +134,22 @@ class Pool:
 
     def submit(self, packs: Iterable[Pack]) -> None:
         """Queue packs, in order. It may be called while `events` is being read."""
-        self._waiting += map(_Attempt, packs)
+        for pack in packs:
+            if pack.refusal:
+                self._refused.append(pack)
+            else:
+                self._waiting.append(_Attempt(pack))
 
     def events(self) -> Iterator[Event]:
         """Progress and outcomes until nothing is left. Every seed gets exactly one outcome.
 
         Raises `BenchError` if packs are left and no worker can be had.
         """
-        while self._waiting or any(slot.attempt for slot in self._slots):
+        while self._refused or self._waiting or any(slot.attempt for slot in self._slots):
+            if self._refused:
+                pack = self._refused.pop(0)
+                yield pack, _failures(pack, pack.refusal)
+                continue
             self._dispatch()
             self._enforce_time_limit()
             try:
@@ -222,8 +238,7 @@ class Pool:
                 reason = (
                     f"Out of memory; lower model.hidden, --workers or train.batch_size. {reason}"
                 )
-            place: dict[str, Any] = {"experiment": pack.job.experiment, "seed": pack.seeds[0]}
-            return [Failure(**place, reason=reason, traceback=answer.traceback)]
+            return _failures(pack, reason, answer.traceback)
         log.warning("%s: %s %s.", pack, answer.reason, remedy)
         self._waiting[:0] = retries
         return []

@@ -14,12 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from bench.datamodules.graph import Graph
 from bench.errors import BenchError
-from bench.execute.protocol import Outcome, Progress, TaskError
-from bench.execute.serialization import Task
+from bench.execute.protocol import Outcome, Progress, Task, TaskError
 from bench.plan.config import Config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
 from bench.plan.packs import Pack
+from bench.plan.request import Request
 from bench.plugins import describe_error
 from bench.plugins.digest import read_sources
 from bench.plugins.loading import running_users_code
@@ -54,10 +53,8 @@ def prepare(device: str, threads: int) -> None:
 
 def _warm_up(device: str) -> None:
     """Libraries import parts of themselves on first use, which is no part of a seed's time."""
-    config = Config("warm-up")
     tiny = {"synthetic": {"nodes": 50, "edges": 100}, "train": {"epochs": 1}}
-    chosen = choose_datasets("synthetic", config), choose_models("gcn", config)
-    (job,) = make_plan(config, *chosen, tiny, Graphs()).jobs
+    (job,) = Request.read("synthetic", "gcn", Config("warm-up"), tiny).plan().jobs
     train_pack(Pack(job, (0,), estimate(job)), torch.device(device))
 
 

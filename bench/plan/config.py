@@ -9,12 +9,13 @@ from typing import Any
 
 import yaml
 
-from bench.datamodules.catalog import DATASETS, OURS, SYNTHETIC
+from bench.datamodules.catalog import DATASETS, GROUPS, SYNTHETIC
 from bench.datamodules.strict_yaml import DEEPEST, LONGEST
 from bench.errors import BenchError, check_count, unknown_name
 from bench.models.catalog import PREFIXES
 from bench.plan.overrides import Changes, Loader, parse_overrides, split_names
 from bench.plugins import is_plugin
+from bench.store import older
 
 SECTIONS = ("data", "synthetic", "split", "noise", "model", "train", "decision")
 MOST_SEEDS = 100_000
@@ -136,13 +137,13 @@ def _sources(document: dict[str, Any], key: str, path: Path) -> tuple[str, ...]:
         if key == "models" and plus and prefix.lower() in PREFIXES:
             return f"{prefix}+{anchored(rest)}"
         file = name.rsplit(":", 1)[0] if is_plugin(name) else name
-        built_in = name.lower() in ("all", SYNTHETIC, *DATASETS) or name.lower().startswith(OURS)
+        built_in = name.lower() in (SYNTHETIC, *DATASETS, *GROUPS)
         is_path = file.endswith(".py") if key == "models" else not built_in
         if is_path and (path.parent / file).exists():
             return str(path.parent / name)
         return name
 
-    return tuple(map(anchored, split_names(names)))
+    return tuple(anchored(older.dataset_name(name)) for name in split_names(names))
 
 
 def _beside(path: Path, loss: Any) -> Any:
@@ -184,7 +185,7 @@ def named_sections(
 ) -> Iterator[tuple[Any, Any, str]]:
     for names, section in _mapping(document.get(key), f"{where}: `{key}`").items():
         place = f"{where}, {key} `{names}`"
-        keys = tuple(name.strip().lower() for name in names.split(","))
+        keys = tuple(older.dataset_name(name.strip().lower()) for name in names.split(","))
         yield keys, _mapping(section, place), place
 
 

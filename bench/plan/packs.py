@@ -8,8 +8,7 @@ from itertools import pairwise
 
 from bench.datamodules.splits import make_split, turns
 from bench.errors import BenchError
-from bench.models.costs import Estimate
-from bench.plan.estimates import estimate
+from bench.plan.estimates import Estimate, estimate
 from bench.plan.experiments import Job
 
 GB = 2**30
@@ -38,6 +37,7 @@ class Pack:
         keep_weights: whether the selected weights come back with each record.
         floors: a seed stops at an epoch by which its curve has never reached the floor. If
             given, even empty, the curves come back.
+        refusal: why it cannot fit the hardware. Its seeds then fail without an attempt.
     """
 
     job: Job
@@ -47,10 +47,11 @@ class Pack:
     keep_weights: bool = False
     floors: Floors | None = None
     rank: Rank | None = None
+    refusal: str = ""
 
     @property
     def work(self) -> float:
-        return self.estimate.work * len(self.seeds)
+        return 0 if self.refusal else self.estimate.work * len(self.seeds)
 
     @property
     def memory(self) -> float:
@@ -67,10 +68,14 @@ class Pack:
         return [replace(self, seeds=self.seeds[a:b]) for a, b in pairwise(cuts)]
 
     def __str__(self) -> str:
-        experiment, seeds = self.job.experiment, self.seeds
-        run = len(seeds) > 1 and seeds == tuple(range(seeds[0], seeds[-1] + 1))
-        listed = f"{seeds[0]}-{seeds[-1]}" if run else ",".join(map(str, seeds))
-        return f"{experiment.model} on {experiment.dataset}, seed{'s' * (len(seeds) > 1)} {listed}"
+        return f"{self.job}, {seeds_named(self.seeds)}"
+
+
+def seeds_named(seeds: Sequence[int]) -> str:
+    if len(seeds) == 1:
+        return f"seed {seeds[0]}"
+    is_a_run = seeds[-1] - seeds[0] == len(seeds) - 1
+    return f"seeds {seeds[0]}-{seeds[-1]}" if is_a_run else f"seeds {','.join(map(str, seeds))}"
 
 
 @dataclass(frozen=True)
@@ -104,30 +109,49 @@ def make_packs(
             packs += make_packs(part, own, pack_size, test, keep_weights)
         return sorted(packs, key=lambda pack: -pack.work)
     for job, seeds in wanted:
-        if not seeds:
-            continue
-        if capacity.ranks > 1 and not job.recipe.is_sampled:
-            raise BenchError(
-                f"{job.experiment.model} on {job.experiment.dataset} trains full-batch, which "
-                "--ranks cannot divide. Use --workers to train seeds side by side"
-                f"{'' if job.spec.on_host else ', or set train.batch_size'}."
-            )
-        cost = _estimate(job, capacity)
-        size = _pack_size(job, cost, capacity, pack_size)
-        alike: dict[tuple[int, ...], list[int]] = {}
-        period = turns(job.graph, job.split_rule)
-        taken = {seed % period for seed in seeds}
-        sizes = {turn: make_split(job.graph, job.split_rule, turn).sizes for turn in taken}
-        for seed in seeds:
-            alike.setdefault(tuple(sizes[seed % period].values()), []).append(seed)
-        for group in alike.values():
-            whole = Pack(job, tuple(group), cost, test, keep_weights)
-            packs += whole.split(math.ceil(len(group) / size))
+        if seeds:
+            whole = Pack(job, tuple(seeds), _estimate(job, capacity), test, keep_weights)
+            packs += _divided(whole, capacity, pack_size)
     if pack_size is None:
         share = sum(pack.work for pack in packs) / capacity.workers
-        parts = (min(math.ceil(pack.work / share - 1e-9), len(pack.seeds)) for pack in packs)
-        packs = [part for pack, n in zip(packs, parts, strict=True) for part in pack.split(n)]
+        packs = [part for pack in packs for part in pack.split(_parts(pack, share))]
     return sorted(packs, key=lambda pack: -pack.work)
+
+
+def refuse_if_none_fits(packs: Sequence[Pack]) -> None:
+    if packs and all(pack.refusal for pack in packs):
+        raise BenchError("\n".join(dict.fromkeys(f"{p.job}: {p.refusal}" for p in packs)))
+
+
+def _parts(pack: Pack, share: float) -> int:
+    """Enough that none has more than one worker's share of all the work."""
+    return 1 if pack.refusal else min(math.ceil(pack.work / share - 1e-9), len(pack.seeds))
+
+
+def _divided(whole: Pack, capacity: Capacity, pack_size: int | None) -> list[Pack]:
+    """Into packs that fit, of seeds whose splits have the same sizes."""
+    job = whole.job
+    if capacity.ranks > 1 and not job.recipe.is_sampled:
+        raise BenchError(
+            f"{job} trains full-batch, which --ranks cannot divide. Use --workers to train seeds "
+            f"side by side{'' if job.spec.on_host else ', or set train.batch_size'}."
+        )
+    if shortage := _shortage(job, whole.estimate, capacity):
+        refusal = (
+            f"It needs {shortage}. {_batches_that_fit(job, capacity)} model.hidden, model.layers, "
+            "split.train, split.val or split.test, or take a smaller graph; --memory overrides "
+            "the limit."
+        )
+        return [replace(whole, refusal=refusal)]
+    period = turns(job.graph, job.split_rule)
+    taken = {seed % period for seed in whole.seeds}
+    sizes = {turn: make_split(job.graph, job.split_rule, turn).sizes for turn in taken}
+    alike: dict[tuple[int, ...], list[int]] = {}
+    for seed in whole.seeds:
+        alike.setdefault(tuple(sizes[seed % period].values()), []).append(seed)
+    size = _pack_size(job, whole.estimate, capacity, pack_size)
+    groups = (replace(whole, seeds=tuple(seeds)) for seeds in alike.values())
+    return [part for group in groups for part in group.split(math.ceil(len(group.seeds) / size))]
 
 
 def _estimate(job: Job, capacity: Capacity) -> Estimate:
@@ -166,12 +190,6 @@ def _batches_that_fit(job: Job, capacity: Capacity) -> str:
 
 def _pack_size(job: Job, cost: Estimate, capacity: Capacity, asked: int | None) -> int:
     on_host = Pack(job, (0,), cost).host_memory
-    if shortage := _shortage(job, cost, capacity):
-        raise BenchError(
-            f"{job.experiment.model} on {job.experiment.dataset} needs {shortage}. "
-            f"{_batches_that_fit(job, capacity)} model.hidden, model.layers, split.train, "
-            "split.val or split.test, or take a smaller graph; --memory overrides the limit."
-        )
     # A user's loss may draw from torch's one random stream.
     if not job.spec.packs or job.own_loss or not job.seeds_share_a_graph:
         return 1
@@ -195,7 +213,7 @@ class Shard:
             raise BenchError(f"--shard takes I/N with I at most N, such as 1/4, not {text!r}.")
         return Shard(int(match[1]) % int(match[2]), int(match[2]))
 
-    def seeds(self, key: str, seeds: int) -> list[int]:
+    def seeds(self, identity: str, seeds: int) -> list[int]:
         """This shard's seeds of an experiment. No other experiment, and no hardware, matters."""
-        part = (self.index + int(key, 16)) % self.count
+        part = (self.index + int(identity, 16)) % self.count
         return [seed for seed in range(seeds) if seed * self.count // seeds == part]

@@ -6,9 +6,10 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any
 
-from bench.datamodules.catalog import DATASETS, OURS, SYNTHETIC, builtin_entry
+from bench.datamodules.catalog import DATASETS, GROUPS, SYNTHETIC, builtin_entry
 from bench.datamodules.inputs import SYMMETRIC_NEEDS_UNDIRECTED
 from bench.datamodules.settings import (
     STRATIFIABLE,
@@ -19,12 +20,12 @@ from bench.datamodules.settings import (
     check_split_changes,
 )
 from bench.errors import BenchError, unknown_name
-from bench.models.catalog import CATALOG, MODELS, RESERVED_NAMES
+from bench.models.catalog import CATALOG, MODELS
 from bench.models.settings import MOST_LAYERS, DecisionSettings, TrainSettings
 from bench.models.spec import ModelSpec
 from bench.plan.config import SECTIONS, Layer
 from bench.plan.overrides import Changes
-from bench.plan.sources import ADDED_SECTIONS, Source, is_named
+from bench.plan.sources import FEATURELESS, Source
 from bench.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -58,11 +59,10 @@ class Recipe:
         return SplitRule(val=self.split.get("val")).val != 0
 
 
-def model_names(spec: ModelSpec, reserved: Collection[str] = MODELS) -> set[str]:
+def model_names(spec: ModelSpec) -> set[str]:
     """The sections that apply: for `ml-gcn+sage` also `sage`, for `net:make` also `make`.
 
-    A user's class takes a built-in model's recipe by extending it, never by sharing one of the
-    `reserved` names.
+    A user's class takes a built-in model's recipe by extending it, never by sharing its name.
     """
     names = {encoder := spec.name.lower()}
     for prefix in spec.prefixes:
@@ -70,16 +70,15 @@ def model_names(spec: ModelSpec, reserved: Collection[str] = MODELS) -> set[str]
     names |= {encoder.rpartition(":")[2], *([spec.final_step.name] if spec.final_step else [])}
     if spec.is_built_in:
         return names
-    return names.difference(reserved) | ({spec.parent} if spec.parent else set())
+    return names.difference(MODELS) | ({spec.parent} if spec.parent else set())
 
 
 def applies(layer: Layer, source: Source, spec: ModelSpec) -> bool:
-    return source.is_among(layer.datasets) and (not layer.models or _names_model(layer, spec))
+    return source.takes(layer) and (not layer.models or _names_model(layer, spec))
 
 
 def _names_model(layer: Layer, spec: ModelSpec) -> bool:
-    names = model_names(spec, MODELS if layer.is_shipped else RESERVED_NAMES)
-    return bool(names & set(layer.models))
+    return not model_names(spec).isdisjoint(layer.models)
 
 
 def keys_meant_for(spec: ModelSpec, specs: list[ModelSpec], layers: Sequence[Layer]) -> list[str]:
@@ -103,23 +102,27 @@ def check_layers(
 
     `listed` is what the config itself would run, for which it may well have sections.
     """
-    datasets = [s.name.lower() for s in sources if s.is_among((s.name.lower(),))]
+    datasets = [source.name.lower() for source in sources]
     running = [name for spec in specs for name in model_names(spec)]
-    # Valid, but no cause to refuse a similar name, which a user's config may have had before.
-    added = {prefix + name for prefix in ("", OURS) for name in ADDED_SECTIONS}
-    added = added.difference(*(source.taken for source in sources))
+    groups = [group for group in GROUPS if group != "all"]
     for layer in layers:
-        sections = [name for name in layer.datasets if name not in added]
         try:
             for kind, names, used, known in (
-                ("dataset", sections, datasets, [*DATASETS, SYNTHETIC]),
+                ("dataset", layer.datasets, datasets, [*DATASETS, SYNTHETIC, *groups, FEATURELESS]),
                 ("model", layer.models, running, list(CATALOG)),
             ):
-                unlisted = [n for n in names if not any(is_named(s, n) for s in listed)]
+                unlisted = [n for n in names if not any(_is_named(s, n) for s in listed)]
                 _check_names(kind, unlisted, used, known)
+            _check_own_models(layer, specs, running)
             _check_keys(layer, specs)
         except BenchError as error:
             raise BenchError(f"{layer.origin}: {error}") from None
+
+
+def _is_named(source: str, name: str) -> bool:
+    """Whether a path or MODULE:CALLABLE goes by `name`, judged without loading it."""
+    last = Path(source).name.replace(".py:", ":")
+    return name in (last, last.rpartition(":")[2], last.partition(".")[0])
 
 
 def _check_names(kind: str, names: Sequence[str], used: Collection[str], known: list[str]) -> None:
@@ -129,6 +132,13 @@ def _check_names(kind: str, names: Sequence[str], used: Collection[str], known: 
         if difflib.get_close_matches(name, [*known, *used], cutoff=0.7):
             raise unknown_name(kind, name, dict.fromkeys([*known, *used]))
         log.warning("The config's section for %r matches no %s of this run.", name, kind)
+
+
+def _check_own_models(layer: Layer, specs: list[ModelSpec], running: Collection[str]) -> None:
+    for spec in () if layer.is_shipped else specs:
+        name = spec.name.lower().rpartition(":")[2]
+        if name in MODELS and name in layer.models and name not in running:
+            log.warning("%s is for the built-in %s. Yours is %s.", layer.origin, name, spec.name)
 
 
 def _check_keys(layer: Layer, specs: list[ModelSpec]) -> None:

@@ -4,6 +4,8 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import Distribution
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
@@ -16,8 +18,16 @@ def is_users(file: str | Path | None) -> bool:
         return False
     path = Path(file).absolute()
     libraries = {Path(sys.prefix) / "lib", Path(sys.base_prefix) / "lib", *_OURS}
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not installed and not libraries & set(path.parents)
+    if {"site-packages", "dist-packages"} & set(path.parts) or libraries & set(path.parents):
+        return False
+    return not any(path in _installed_in(folder) for folder in path.parents)
+
+
+@cache
+def _installed_in(folder: Path) -> frozenset[Path]:
+    """The files that pip has put here, as under `--target`. An editable project has none."""
+    infos = (Distribution.at(record.parent) for record in folder.glob("*.dist-info/RECORD"))
+    return frozenset(folder / file for info in infos for file in info.files or ())
 
 
 def import_statements(file: Path) -> Iterator[tuple[int, str]]:

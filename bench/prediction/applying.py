@@ -17,10 +17,10 @@ from bench.datamodules.inputs import GraphInputs
 from bench.datamodules.settings import DataSettings, SplitRule, Task
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier
-from bench.models.losses import LOSSES
-from bench.models.rehearsal import NoShortcut, Rehearsal
+from bench.models.packed.random import aside
+from bench.models.plain import ModuleClassifier, NoShortcut, Rehearsal
+from bench.models.scoring.losses import LOSSES
 from bench.models.spec import SHORTCUTS, ModelSpec
-from bench.models.wrapper import ModuleClassifier
 from bench.plan.experiments import model_arguments
 from bench.plugins import describe_error
 from bench.plugins.loading import running_users_code
@@ -35,7 +35,7 @@ class _NewData(GraphDataModule):
 
     def __init__(self, graph: Graph, inputs: GraphInputs, saved: SavedModel, seed: int) -> None:
         settings = saved.about.experiment.settings
-        size, fanout = (settings["train"].get(name) for name in ("batch_size", "fanout"))
+        size, fanout = (settings["train"][name] for name in ("batch_size", "fanout"))
         super().__init__(
             graph, [seed], SplitRule(), settings["data"], batch_size=size, fanout=fanout
         )
@@ -79,8 +79,7 @@ def apply(
                 model.shortcuts = True
             yield _restored(model, state, spec), batch
 
-    # The caller's random stream is theirs.
-    with torch.random.fork_rng(devices=[]), running_users_code():
+    with aside(), running_users_code():
         try:
             if about.experiment.revision.startswith(SHORTCUTS):
                 with suppress(NoShortcut):
@@ -97,7 +96,7 @@ def _built(saved: SavedModel, spec: ModelSpec, data: GraphDataModule) -> NodeCla
     arguments = model_arguments(saved.about.experiment)
     # A user's loss is code that the file names, and predicting does without it.
     train = {k: v for k, v in arguments["train"].items() if k != "loss" or v in LOSSES}
-    torch.manual_seed(data.seeds[0])
+    torch.default_generator.manual_seed(data.seeds[0])
     return spec.load_class().for_data(data, **arguments | {"train": train})
 
 

@@ -12,8 +12,8 @@ from bench.datamodules.settings import DataSettings, SyntheticSettings
 from bench.errors import BenchError
 from bench.plan.config import Config
 from bench.plan.overrides import listed
+from bench.plan.packs import seeds_named
 from bench.plan.sources import Source, choose_datasets
-from bench.prediction.choice import seeds_named
 from bench.prediction.loading import code_for
 from bench.prediction.matching import some, with_features_of
 from bench.prediction.outputs import Outputs

@@ -1,28 +1,18 @@
 """Predicting with models that are trained on the graph, now or by an earlier command."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from bench.datamodules.untrained import warn_of_untrained_labels
 from bench.errors import BenchError
 from bench.execute.resources import Resources
-from bench.plan.config import load_config
-from bench.plan.experiments import (
-    Graphs,
-    Job,
-    Plan,
-    choose_datasets,
-    choose_models,
-    data_module,
-    make_plan,
-    why_transductive,
-)
-from bench.plan.overrides import Changes, parse_overrides
-from bench.prediction.choice import Chooser, seeds_named
+from bench.plan.examination import why_transductive
+from bench.plan.experiments import Job, data_module
+from bench.plan.packs import seeds_named
+from bench.plan.request import Plan, Request
+from bench.prediction.choice import Chooser
 from bench.prediction.export import parts_of
 from bench.prediction.outputs import Outputs
 from bench.prediction.saved import write_model
@@ -36,29 +26,19 @@ log = logging.getLogger(__name__)
 
 
 def predict_by_training(
-    dataset: Any,
-    models: Any,
+    request: Request,
     seeds: Sequence[int],
     outputs: Outputs,
-    config: str | Path,
-    overrides: Mapping[str, Any] | Iterable[str] | None,
     results: str | Path | None,
-    data_dir: Path | None,
     resources: Resources,
 ) -> None:
-    inputs = Inputs()
+    if len(request.sources) != 1:
+        raise BenchError("predict takes one dataset (--datasets).")
+    folder, inputs = open_folder(results, request.config), request.inputs
     with inputs.reading():
-        recipe = load_config(config)
-        sources, specs = choose_datasets(dataset, recipe), choose_models(models, recipe)
-        if len(sources) != 1:
-            raise BenchError("predict takes one dataset (--datasets).")
-        folder, changes = open_folder(results, recipe), parse_overrides(overrides)
-        plan = partial(make_plan, recipe, sources, specs, graphs=Graphs(data_dir))
-        jobs = _candidates(plan(changes), outputs)
-        if len(specs) == 1:
-            jobs = [_by_its_stored_path(jobs[0], seeds[0], folder, plan, changes)]
+        jobs = _candidates(request.plan(folder.read(set_aside_damaged=True).keys), outputs)
     graph = jobs[0].graph
-    outputs.check(sources[0].text, graph.num_nodes, graph.num_labels)
+    outputs.check(request.sources[0].text, graph.num_nodes, graph.num_labels)
     inputs.protect(outputs.paths)
     inputs.protect(table_paths(folder.path), "Choose another --results")
     if len(seeds) > 1 and any(job.noise.changed() for job in jobs):
@@ -66,8 +46,8 @@ def predict_by_training(
         seeds = seeds[:1]
     warn_of_untrained_labels(graph, jobs[0].split_rule, seeds)
 
-    job, seeds = Chooser(folder, resources).choose(jobs, seeds)
-    weights = {seed: folder.weights_path(job.experiment, seed) for seed in seeds}
+    job, weights = Chooser(folder, resources).choose(jobs, seeds)
+    seeds = list(weights)
 
     from bench.prediction.inference import infer  # these import torch
     from bench.prediction.saving import model_to_keep
@@ -109,16 +89,6 @@ def _why_unfit(job: Job, outputs: Outputs) -> str | None:
             "such as fusion"
         )
     return outputs.why_unmet_by(job.spec)
-
-
-def _by_its_stored_path(
-    job: Job, seed: int, folder: ResultsFolder, plan: Callable[[Changes], Plan], changes: Changes
-) -> Job:
-    """The job without shortcuts, if only that has weights."""
-    if not job.takes_shortcuts or folder.weights_path(job.experiment, seed).exists():
-        return job
-    (plain,) = plan(changes | {"train": changes.get("train", {}) | {"shortcuts": False}}).jobs
-    return plain if folder.weights_path(plain.experiment, seed).exists() else job
 
 
 def _add_tables_read(job: Job, seed: int, folder: ResultsFolder, inputs: Inputs) -> None:

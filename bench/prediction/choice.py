@@ -3,18 +3,21 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.execute.executors import open_pool
 from bench.execute.resources import Resources
-from bench.models.metric_catalog import METRICS
+from bench.models.metrics import METRICS
+from bench.models.spec import without_draws
 from bench.plan.experiments import Job
-from bench.plan.packs import make_packs
+from bench.plan.packs import make_packs, refuse_if_none_fits, seeds_named
 from bench.prediction.retraining import why_trained_again
 from bench.runner import refresh, train_and_store
 from bench.store.folder import ResultsFolder
+from bench.store.records import Experiment
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +31,11 @@ class Chooser:
     folder: ResultsFolder
     resources: Resources
 
-    def choose(self, jobs: Sequence[Job], seeds: Sequence[int]) -> tuple[Job, list[int]]:
-        """The best job, and those of its seeds that are averaged. Their weights are stored."""
+    def choose(self, jobs: Sequence[Job], seeds: Sequence[int]) -> tuple[Job, dict[int, Path]]:
+        """The best job, and the stored weights of those of its seeds that are averaged."""
         job = self._best(jobs, seeds) if len(jobs) > 1 else jobs[0]
         seeds = _sharing_a_split(job, seeds)
-        paths = {seed: self.folder.weights_path(job.experiment, seed) for seed in seeds}
+        paths = self._weights(job, seeds)
         if missing := [seed for seed, path in paths.items() if not path.exists()]:
             self._train([(job, missing)])
         elif len(jobs) == 1:
@@ -40,7 +43,15 @@ class Chooser:
             log.info("Using the saved weights %s.", first if len(seeds) == 1 else first.parent)
         if not all(path.exists() for path in paths.values()):
             raise TrialFailed("Training failed for the reason above, so nothing was predicted.")
-        return job, seeds
+        return job, paths
+
+    def _weights(self, job: Job, seeds: Sequence[int]) -> dict[int, Path]:
+        """Where its own belong, unless all are stored only from code that drew other numbers."""
+        now = job.experiment
+        stored = {r.experiment.key: r.experiment for r in self.folder.read().records}.values()
+        alike = [then for then in stored if _but_for_draws(then) == _but_for_draws(now)]
+        places = [{s: self.folder.weights_path(own, s) for s in seeds} for own in (now, *alike)]
+        return next((own for own in places if all(map(Path.exists, own.values()))), places[0])
 
     def _best(self, jobs: Sequence[Job], seeds: Sequence[int]) -> Job:
         if any(job.split_rule.val == 0 for job in jobs):
@@ -49,12 +60,13 @@ class Chooser:
                 "model, or raise split.val."
             )
         done = self._validation_scores()
-        self._train([(j, [s for s in seeds if (j.experiment.key, s) not in done]) for j in jobs])
+        left = [(j, [s for s in seeds if (j.experiment.identity, s) not in done]) for j in jobs]
+        self._train(left, others_are_done=not all(missing for _, missing in left))
         done = self._validation_scores()
         finished = []
         for job in jobs:
-            if all((job.experiment.key, seed) in done for seed in seeds):
-                finished.append((job, [done[job.experiment.key, seed] for seed in seeds]))
+            if all((job.experiment.identity, seed) in done for seed in seeds):
+                finished.append((job, [done[job.experiment.identity, seed] for seed in seeds]))
             else:
                 log.warning("%s is left out, since it failed for the reason above.", job.spec.name)
         if not finished:
@@ -76,9 +88,9 @@ class Chooser:
 
     def _validation_scores(self) -> dict[tuple[str, int], dict[str, float]]:
         records = self.folder.read(set_aside_damaged=True).records
-        return {(r.experiment.key, r.seed): r.scores["val"] for r in records if "val" in r.scores}
+        return {r.trial: r.scores["val"] for r in records if "val" in r.scores}
 
-    def _train(self, wanted: list[tuple[Job, list[int]]]) -> None:
+    def _train(self, wanted: list[tuple[Job, list[int]]], others_are_done: bool = False) -> None:
         if not (wanted := [(job, seeds) for job, seeds in wanted if seeds]):
             return
         records = self.folder.read(set_aside_damaged=True).records
@@ -86,10 +98,16 @@ class Chooser:
             if reason := why_trained_again(job.experiment, seeds, records, self.folder):
                 log.info("Training %s again: %s.", job.spec.name, reason)
         with open_pool(self.resources) as pool:
-            self.folder.check_writable()
-            packs = make_packs(wanted, pool.hardware.capacity, keep_weights=True)
+            capacity, size = pool.hardware.capacity, self.resources.pack_size
+            packs = make_packs(wanted, capacity, size, keep_weights=True)
+            if not others_are_done:
+                refuse_if_none_fits(packs)
             train_and_store(packs, pool, self.folder)
         refresh(self.folder, [job for job, _ in wanted])
+
+
+def _but_for_draws(experiment: Experiment) -> str:
+    return experiment.model_copy(update={"revision": without_draws(experiment.revision)}).identity
 
 
 def _sharing_a_split(job: Job, seeds: Sequence[int]) -> list[int]:
@@ -101,9 +119,3 @@ def _sharing_a_split(job: Job, seeds: Sequence[int]) -> list[int]:
     elif len(seeds) > 1:
         log.info("Using seed %d alone: seeds are averaged only if they share a split.", alike[0])
     return alike
-
-
-def seeds_named(seeds: Sequence[int]) -> str:
-    if len(seeds) > 2 and seeds[-1] - seeds[0] == len(seeds) - 1:
-        return f"seeds {seeds[0]}-{seeds[-1]}"
-    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
+from bench.models.packed.random import aside
 from bench.plan.experiments import Job
 from bench.plugins.loading import running_users_code
-from bench.training.fit import restored
-from bench.training.shortcuts import by_the_sound_path
+from bench.training.fit import by_the_sound_path, restored
 
 Members = Iterable[tuple[NodeClassifier, NodeBatch]]  # a seed at a time, to spare memory
 
@@ -81,6 +81,5 @@ def infer(job: Job, weights: Mapping[int, Path]) -> Predictions:
             threshold = model.task.tune_threshold(output.logits, batch).item()
         return predictions(members("all"), threshold)
 
-    # The caller's random stream is theirs.
-    with torch.random.fork_rng(devices=[]), running_users_code():
+    with aside(), running_users_code():
         return by_the_sound_path(job, apply)

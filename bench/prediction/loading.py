@@ -6,7 +6,7 @@ from typing import Any
 
 from bench.errors import BenchError
 from bench.models.catalog import CATALOG, resolve_model
-from bench.models.spec import ModelSpec
+from bench.models.spec import ModelSpec, without_draws
 from bench.plan.overrides import listed
 from bench.prediction.saved import Description
 
@@ -15,11 +15,6 @@ log = logging.getLogger(__name__)
 
 def is_built_in(source: str) -> bool:
     return all(name in CATALOG for name in source.split("+"))
-
-
-def code_revision(spec: ModelSpec) -> str:
-    """As `resolve_model` gives it, before planning has examined the model."""
-    return spec.revision.removeprefix("labels+")
 
 
 def code_for(about: Description, models: Any, path: Path) -> ModelSpec:
@@ -35,11 +30,11 @@ def code_for(about: Description, models: Any, path: Path) -> ModelSpec:
     if about.code == "built-in" and named:
         raise BenchError(f"{path} holds the built-in {source}, so leave --models out.")
     spec = resolve_model(named[0] if named else source)
-    if code_revision(spec) != about.revision:
+    if without_draws(spec.revision) != without_draws(about.revision):
         log.warning(
             "The code of %s has changed since %s was saved (revision %s, now %s), so the same "
             "weights may predict otherwise. To be sure, %s, or train and save it again.",
-            *(spec.name, path, about.revision, code_revision(spec)),
+            *(spec.name, path, about.revision, spec.revision),
             "name the code as it was" if named else f"use release {about.code_version}",
         )
     return spec.accepting(about.experiment.settings["model"])

@@ -1,6 +1,5 @@
 """Write what a model says of every node: one that is trained here, or a saved one."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from bench.errors import BenchError, check_count
 from bench.execute.resources import Resources
 from bench.plan.config import MOST_SEEDS
+from bench.plan.request import Overrides, Request
 from bench.prediction.by_saved_model import predict_by_saved_model
 from bench.prediction.by_training import predict_by_training
 from bench.prediction.choice import TrialFailed as TrialFailed
@@ -27,7 +27,7 @@ def predict(
     seed: int | None = None,
     seeds: int | None = None,
     config: str | Path | None = None,
-    overrides: Mapping[str, Any] | Iterable[str] | None = None,
+    overrides: Overrides = None,
     results: str | Path | None = None,
     data_dir: str | Path | None = None,
     **resources: Any,
@@ -65,6 +65,5 @@ def predict(
     if not 0 <= first <= 2**63 - count:
         raise BenchError(f"--seed takes a whole number from 0 to {2**63 - count:,}, not {first:,}.")
     every = range(first, first + count)
-    return predict_by_training(
-        dataset, model, every, outputs, config or "default", overrides, results, cache, where
-    )
+    request = Request.read(dataset, model, config or "default", overrides, data_dir)
+    return predict_by_training(request, every, outputs, results, where)

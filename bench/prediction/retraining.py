@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 
-from bench.datamodules.settings import NoiseSettings
-from bench.models.spec import SHORTCUTS
+from bench.models.spec import without_draws
 from bench.store.folder import ResultsFolder
 from bench.store.records import Experiment, Record
-
-_NO_NOISE = {f"noise.{name}": 0 for name in NoiseSettings.model_fields}
 
 
 def why_trained_again(
     now: Experiment, seeds: Sequence[int], records: Sequence[Record], folder: ResultsFolder
 ) -> str | None:
     """None if this model is new on this dataset, or only has further seeds to train."""
-    same = [record.seed for record in records if record.experiment.key == now.key]
+    same = [record.seed for record in records if record.experiment.identity == now.identity]
     if same:
         return "its records were stored without weights" if set(same) & set(seeds) else None
     earlier = [
@@ -44,18 +41,20 @@ def _has_other_data(then: Experiment, now: Experiment) -> bool:
 
 
 def _changes(then: Experiment, now: Experiment) -> list[str]:
-    before, changes = _NO_NOISE | then.flat_settings, []
+    before, changes = then.flat_settings, []
     if _has_other_data(then, now):
         changes.append(f"the edges, features or labels of {now.dataset} have changed")
-    if then.revision.removeprefix(SHORTCUTS) != now.revision.removeprefix(SHORTCUTS):
+    if without_draws(then.revision) != without_draws(now.revision):
         changes.append("the code of the model or its loss has changed")
     return changes + [
         f"{name} has changed from {_spelt(before[name])} to {_spelt(value)}"
-        for name, value in (_NO_NOISE | now.flat_settings).items()
-        if before.get(name, value) != value  # an earlier release had fewer settings
+        for name, value in now.flat_settings.items()
+        if before.get(name, value) != value
     ]
 
 
 def _spelt(value: object) -> str:
     """As `--set` takes it."""
+    if isinstance(value, float):
+        return f"{value:g}"
     return str(value).lower() if isinstance(value, bool | None) else str(value)

@@ -6,14 +6,16 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import scipy.sparse as sp
+from pydantic import AfterValidator
 
 from bench.datamodules.assemble import indicator
 from bench.datamodules.inputs import Scaling
 from bench.errors import BenchError
+from bench.store import older
 from bench.store.documents import DamagedFile, Parser, parsing
 from bench.store.files import replace_file
 from bench.store.records import FORMAT_VERSION, Experiment, Stored
@@ -38,7 +40,7 @@ class Description(Stored):
     experiment: Experiment
     seeds: list[int]
     code: Literal["built-in", "own"]
-    revision: str
+    revision: Annotated[str, AfterValidator(older.revision)]
     threshold: float
     label_names: list[str]
     num_features: int

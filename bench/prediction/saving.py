@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 
 from bench.datamodules.assemble import indicator
 from bench.datamodules.datamodule import GraphDataModule
 from bench.datamodules.inputs import GraphInputs
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier
+from bench.models.packed.random import aside
 from bench.plan.experiments import Job
 from bench.plugins.loading import running_users_code
 from bench.prediction import export
 from bench.prediction.applying import apply
 from bench.prediction.inference import Predictions
-from bench.prediction.loading import code_revision, is_built_in
+from bench.prediction.loading import is_built_in
 from bench.prediction.matching import feature_marks, one_neighbour_each
 from bench.prediction.saved import Description, Nodes, SavedModel, State
 from bench.training import provenance
@@ -28,7 +28,7 @@ from bench.training.fit import restored
 def model_to_keep(job: Job, weights: Mapping[int, Path], found: Predictions) -> SavedModel:
     """`found` is what these weights say of their own graph."""
     graph, spec, states = job.graph, job.spec, []
-    with torch.random.fork_rng(devices=[]), running_users_code():
+    with aside(), running_users_code():
         for seed, path in weights.items():
             model, data = restored(job, seed, path, portable=True)
             states.append(_state(model, spec.name))
@@ -38,7 +38,7 @@ def model_to_keep(job: Job, weights: Mapping[int, Path], found: Predictions) -> 
         experiment=job.experiment,
         seeds=list(weights),
         code="built-in" if spec.is_built_in and is_built_in(spec.source) else "own",
-        revision=code_revision(spec),
+        revision=spec.revision,
         threshold=found.threshold,
         label_names=list(graph.label_names),
         num_features=inputs.num_features if inputs.has_features else 0,

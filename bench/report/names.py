@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from bench.models import catalog, metric_catalog
+from bench.models import catalog, metrics
 from bench.store.records import Experiment
 
 DATASETS = {
@@ -52,7 +52,7 @@ HARDWARE_NOTE = (
 PARTS = ("train", "val", "test")
 SECONDS = "seconds"
 HARDWARE_COSTS = (SECONDS, "peak_memory")
-METRICS = {name: metric.title for name, metric in metric_catalog.METRICS.items()}
+METRICS = {name: metric.title for name, metric in metrics.METRICS.items()}
 METRICS[SECONDS] = "Seconds"
 DECISIONS = {"0.5": "threshold 0.5", "tuned": "threshold tuned on validation nodes"}
 
@@ -93,7 +93,7 @@ def metric_name(metric: str) -> str:
 
 def uses_true_labels(metric: str) -> bool:
     """Whether the metric's decisions look at the labels of the nodes being scored."""
-    return metric in metric_catalog.METRICS and metric_catalog.METRICS[metric].uses_true_labels
+    return metric in metrics.METRICS and metrics.METRICS[metric].uses_true_labels
 
 
 def value_text(value: Any) -> str:

@@ -3,7 +3,6 @@
 import gzip
 import os
 import zlib
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from pydantic_core import from_json
 from bench.errors import BenchError
 from bench.store.documents import DamagedFile, Parser, parsing
 from bench.store.files import create_file, replace_file
-from bench.store.records import Failure, Omission, Record, Stored
+from bench.store.records import Failure, Omission, Record, Stored, TrialId
 
 ARCHIVE = "records.jsonl.gz"
 PUBLISHED = "published"
@@ -59,13 +58,13 @@ def read_archive(folder: Path) -> list[Stored]:
         raise BenchError(f"{damage}. Restore it from a copy, or from git.") from None
 
 
-def archived_trials(folder: Path) -> set[tuple[str, int]]:
-    """The key and seed of each record that replacing `folder`'s archive could lose."""
+def archived_trials(folder: Path) -> set[TrialId]:
+    """The trials that replacing `folder`'s archive could lose."""
     try:
         documents = read_archive(folder) if is_archive(folder) else []
     except BenchError:  # a damaged archive may be replaced
         return set()
-    return {(d.experiment.key, d.seed) for d in documents if isinstance(d, Record)}
+    return {d.trial for d in documents if isinstance(d, Record)}
 
 
 def _unpack(path: Path) -> bytes:
@@ -86,8 +85,8 @@ def _parse(line: bytes, path: Path, parser: Parser) -> Stored:
     return document
 
 
-def write_archive(folder: Path, documents: Iterable[Stored], replace: bool = False) -> Path:
-    """Write a line for each document. The same documents give the same bytes."""
+def write_archive(folder: Path, documents: list[Stored], replace: bool = False) -> Path:
+    """Write a line for each document."""
     if any(folder.glob("[!.]*")) and not is_archive(folder):
         raise BenchError(f"{folder} holds other files. Give an archive a folder of its own.")
     if any(map(is_archive, outer := folder.resolve().parents)) and any(map(is_published, outer)):
@@ -95,7 +94,7 @@ def write_archive(folder: Path, documents: Iterable[Stored], replace: bool = Fal
     names = {kind: name for name, kind in _KINDS.items()}
     text = "".join(f'{{"{names[type(d)]}":{d.model_dump_json()}}}\n' for d in documents)
     path, content = folder / ARCHIVE, gzip.compress(text.encode(), mtime=0)
-    if create_file(path, content) or _holds(path, text.encode()):  # as when it is run again
+    if create_file(path, content) or _holds(folder, documents):  # as when it is run again
         return path
     if not replace:
         raise BenchError(f"{path} exists. Name another folder, or add --replace.")
@@ -103,7 +102,7 @@ def write_archive(folder: Path, documents: Iterable[Stored], replace: bool = Fal
     return path
 
 
-def _holds(path: Path, text: bytes) -> bool:
-    with suppress(ValueError, OSError):
-        return _unpack(path) == text
+def _holds(folder: Path, documents: list[Stored]) -> bool:
+    with suppress(BenchError):
+        return read_archive(folder) == documents
     return False

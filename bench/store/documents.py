@@ -22,7 +22,7 @@ def parsing(path: Path | str) -> Iterator[None]:
     """Turn whatever a bad or unreadable file raises into a message."""
     try:
         yield
-    except (ValueError, AttributeError, TypeError, RecursionError):
+    except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
         raise DamagedFile(f"{path} is truncated or damaged") from None
     except OSError as error:
         raise BenchError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None

@@ -3,7 +3,7 @@
 import glob
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,8 @@ from bench.store.records import (
     Record,
     Slice,
     Stored,
+    TrialId,
+    stored_keys,
 )
 
 log = logging.getLogger(__name__)
@@ -51,8 +53,8 @@ class Contents:
     @staticmethod
     def joined(*parts: "Contents") -> "Contents":
         """One of each trial, the first seen, in an order that no file system decides."""
-        records = {(r.experiment.key, r.seed): r for p in parts[::-1] for r in p.records}
-        failures = {(f.experiment.key, f.seed): f for p in parts[::-1] for f in p.failures}
+        records = {r.trial: r for p in parts[::-1] for r in p.records}
+        failures = {f.trial: f for p in parts[::-1] for f in p.failures}
         omissions = {(o.dataset, o.model or ""): o for p in parts[::-1] for o in p.omissions}
         present = {
             (record.experiment.dataset, model)
@@ -60,14 +62,25 @@ class Contents:
             for model in (record.experiment.model, "")
         }
         return Contents(
-            [records[trial] for trial in sorted(records)],
-            [failures[trial] for trial in sorted(failures.keys() - records.keys())],
+            sorted(records.values(), key=_order),
+            sorted((failures[trial] for trial in failures.keys() - records.keys()), key=_order),
             [omissions[pair] for pair in sorted(omissions.keys() - present)],
         )
 
+    def only(self, trials: Container[TrialId]) -> "Contents":
+        return Contents(
+            [record for record in self.records if record.trial in trials],
+            [failure for failure in self.failures if failure.trial in trials],
+        )
 
-def _encode(document: Stored, indent: int | None = 1) -> bytes:
-    return document.model_dump_json(indent=indent).encode() + b"\n"
+    @property
+    def keys(self) -> dict[str, str]:
+        """By identity, the key that an experiment has here."""
+        return stored_keys(own.experiment for own in (*self.records, *self.failures))
+
+
+def _order(document: Record | Failure) -> tuple[str, TrialId]:
+    return document.experiment.key, document.trial
 
 
 class ResultsFolder:
@@ -115,13 +128,13 @@ class ResultsFolder:
         if done:
             return False
         if trial.details is not None:
-            replace_file(self.details_path(*place), _encode(trial.details, indent=None))
+            replace_file(self.details_path(*place), trial.details.encoded(indent=None))
         if trial.test_scores is not None:
             replace_file(self.test_scores_path(*place), trial.test_scores)
         return self.add_record(trial.record)
 
     def add_record(self, record: Record) -> bool:
-        created = create_file(self.record_path(record.experiment, record.seed), _encode(record))
+        created = create_file(self.record_path(record.experiment, record.seed), record.encoded())
         self.drop_failure(record.experiment, record.seed)
         return created
 
@@ -161,7 +174,7 @@ class ResultsFolder:
         if (after := before.model_copy(update=changes)).model_dump() == before.model_dump():
             return False
         path = self._trial_path("rescored", record.experiment, record.seed, ".json")
-        replace_file(path, _encode(after, indent=None))
+        replace_file(path, after.encoded(indent=None))
         return True
 
     def drop_failure(self, experiment: Experiment, seed: int) -> None:
@@ -179,15 +192,15 @@ class ResultsFolder:
 
     def name_labels(self, experiment: Experiment, names: Sequence[str]) -> None:
         if self.label_names(experiment) != list(names):
-            replace_file(self._names_path(experiment), _encode(LabelNames(names=list(names))))
+            replace_file(self._names_path(experiment), LabelNames(names=list(names)).encoded())
 
     def add_failure(self, failure: Failure) -> None:
         path = self._trial_path("failures", failure.experiment, failure.seed, ".json")
-        replace_file(path, _encode(failure))
+        replace_file(path, failure.encoded())
 
     def add_omission(self, omission: Omission) -> None:
         name = safe_name(f"{omission.dataset} {omission.model or ''}".strip())
-        replace_file(self.path / "omissions" / f"{name}.json", _encode(omission))
+        replace_file(self.path / "omissions" / f"{name}.json", omission.encoded())
 
     def record(self, experiment: Experiment, seed: int) -> Record | None:
         """One trial's record as it was stored, without added scores. A damaged one raises."""

@@ -12,7 +12,7 @@ from bench.store.agreement import disagreement, trial_name
 from bench.store.archive import refuse_archived
 from bench.store.files import create_file, replace_file
 from bench.store.folder import Contents, ResultsFolder
-from bench.store.records import Record
+from bench.store.records import Experiment, Record
 
 log = logging.getLogger(__name__)
 
@@ -37,22 +37,31 @@ def merge_folders(sources: Sequence[Path], destination: Path) -> Merged:
             log.warning("%s holds no results.", folder.path)
     if all(contents == Contents() for _, contents in parts):
         raise BenchError("Nothing to merge. Name other folders that `python -m bench run` wrote.")
-    target.read(set_aside_damaged=True)
+    keys = target.read(set_aside_damaged=True).keys
     target.check_writable()
 
     merged = Merged()
     for folder, contents in parts:
         for record in contents.records:
-            _merge_record(record, folder, target, merged)
-        for experiment in {r.experiment.key: r.experiment for r in contents.records}.values():
+            _merge_record(record, _filed(record.experiment, keys), folder, target, merged)
+        for experiment in {r.experiment.identity: r.experiment for r in contents.records}.values():
             if (names := folder.label_names(experiment)) and not target.label_names(experiment):
                 target.name_labels(experiment, names)
     whole = Contents.joined(target.read(), *(contents for _, contents in parts))
     for failure in whole.failures:
-        target.add_failure(failure)
+        filed = _filed(failure.experiment, keys)
+        target.add_failure(failure.model_copy(update={"experiment": filed}))
     for omission in whole.omissions:
         target.add_omission(omission)
     return merged
+
+
+def _filed(experiment: Experiment, keys: dict[str, str]) -> Experiment:
+    """Under the one key that the destination has for it, or gets now."""
+    identity = experiment.identity
+    if identity not in keys:
+        keys[identity] = identity if experiment.key in keys.values() else experiment.key
+    return experiment.model_copy(update={"key": keys[identity]})
 
 
 def _source_folders(sources: Sequence[Path], destination: Path) -> list[ResultsFolder]:
@@ -68,17 +77,17 @@ def _source_folders(sources: Sequence[Path], destination: Path) -> list[ResultsF
 
 
 def _merge_record(
-    record: Record, source: ResultsFolder, target: ResultsFolder, merged: Merged
+    record: Record, filed: Experiment, source: ResultsFolder, target: ResultsFolder, merged: Merged
 ) -> None:
-    is_new = target.record(record.experiment, record.seed) is None
-    difference = _copy_unless_different(record, source, target)
+    is_new = target.record(filed, record.seed) is None
+    difference = _copy_unless_different(record, filed, source, target)
     if difference is None:
         merged.added += is_new
         merged.present += not is_new
         return
     for number in count(1):
         aside = ResultsFolder(target.path / "conflicts" / str(number))
-        if _copy_unless_different(record, source, aside) is None:
+        if _copy_unless_different(record, filed, source, aside) is None:
             merged.conflicts.append(
                 f"{trial_name(record)}: {difference}. The second, from {source.path}, is kept in "
                 f"{aside.path}."
@@ -87,22 +96,23 @@ def _merge_record(
 
 
 def _copy_unless_different(
-    record: Record, source: ResultsFolder, target: ResultsFolder
+    record: Record, filed: Experiment, source: ResultsFolder, target: ResultsFolder
 ) -> str | None:
     """Copy a trial, or the side files that `target` lacks. Returns how the two disagree."""
-    place = record.experiment, record.seed
+    origin, place = (record.experiment, record.seed), (filed, record.seed)
     held = target.record(*place)
     added = held and target.added(held)
     if held and (difference := disagreement(added.to(held) if added else held, record)):
         return difference
     write = create_file if held else replace_file  # side files without a record are leftovers
-    for ours, theirs in zip(target.side_paths(*place), source.side_paths(*place), strict=True):
+    for ours, theirs in zip(target.side_paths(*place), source.side_paths(*origin), strict=True):
         if theirs.exists() and not (held and ours.exists()):
             write(ours, _read(theirs))
-    kept = held or (source.added(record) and source.record(*place)) or record
+    unscored = source.added(record) and source.record(*origin)  # as before `rescore`
+    kept = held or (unscored or record).model_copy(update={"experiment": filed})
     if not (held or target.add_record(kept)):
-        return _copy_unless_different(record, source, target)  # another command was first
-    if held or kept is not record:
+        return _copy_unless_different(record, filed, source, target)  # another command was first
+    if held or unscored:
         details = source.details(record)
         later = record.own_metrics, record.slices, details.by_label if details else None
         target.add_scores(kept, record.scores.get("test", {}), *later)

@@ -1,11 +1,19 @@
 """What is stored about an experiment and each of its seeds."""
 
-from typing import Any
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from bench.store import older
 
 FORMAT_VERSION = 1
-_LATER_FIELDS = {"ranks", "parameters", "peak_memory", "slices", "own_metrics"}
+TrialId = tuple[str, int]  # an experiment's identity, and a seed
 
 
 class Stored(BaseModel):
@@ -13,15 +21,19 @@ class Stored(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="allow", protected_namespaces=())
 
+    def encoded(self, indent: int | None = 1) -> bytes:
+        return self.model_dump_json(indent=indent).encode() + b"\n"
+
 
 class Experiment(Stored):
     """A dataset, a model and resolved settings.
 
     Attributes:
-        key: a hash of everything that decides a score.
+        key: its name in paths, tables and W&B: the `identity` that it was first stored under.
         dataset_source, model_source: what to pass to `--datasets` and `--models` to load them.
-        settings: by section (`data`, `split`, `model`, `train`, `decision`, `synthetic`), every
-            value, default or not. `noise` is there only if any is set.
+        settings: by section (`data`, `split`, `noise`, `model`, `train`, `decision`,
+            `synthetic`), every value, default or not.
+        given_labels: whether a plain module is handed the training labels.
         metric: the dataset's usual metric, if it names one. Tables show it first.
     """
 
@@ -34,12 +46,31 @@ class Experiment(Stored):
     fingerprint: str
     revision: str
     settings: dict[str, dict[str, Any]]
+    given_labels: bool = False
     metric: str | None = None
 
-    @model_serializer(mode="wrap")
-    def _without_unset_metric(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So that earlier records are archived as the same bytes."""
-        return {name: value for name, value in dump(self).items() if name != "metric" or value}
+    @model_validator(mode="before")
+    @classmethod
+    def _bring_up_to_date(cls, fields: Any) -> Any:
+        return older.experiment(fields)
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of the data, the code and all settings. Trials are reused and pooled by it."""
+        settings = self.flat_settings
+        # These two only ask: the task and the revision hold the answers.
+        settings.pop("data.task", None)
+        settings.pop("train.shortcuts")
+        # The revision covers the code of a user's loss, in whichever folder it lies.
+        settings["train.loss"] = re.split(r"[/\\]", settings["train.loss"])[-1]
+        code = [self.model, self.revision, self.given_labels]
+        content = json.dumps([self.dataset, self.fingerprint, code, settings], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def model_copy(self, **options: Any) -> Self:
+        copy = super().model_copy(**options)
+        vars(copy).pop("identity", None)  # it was worked out for the original
+        return copy
 
     @property
     def flat_settings(self) -> dict[str, Any]:
@@ -49,6 +80,14 @@ class Experiment(Stored):
             for section, values in self.settings.items()
             for name, value in values.items()
         }
+
+
+def stored_keys(experiments: Iterable[Experiment]) -> dict[str, str]:
+    """By identity, the key that further trials go under. Never one that two identities share."""
+    identities = defaultdict(set)
+    for experiment in experiments:
+        identities[experiment.key].add(experiment.identity)
+    return {own.pop(): key for key, own in sorted(identities.items()) if len(own) == 1}
 
 
 class Slice(Stored):
@@ -74,7 +113,19 @@ class OwnMetric(Stored):
     lower_is_better: bool = False
 
 
-class Record(Stored):
+class OfTrial(Stored):
+    """A document about one seed of an experiment."""
+
+    format_version: int = FORMAT_VERSION
+    experiment: Experiment
+    seed: int
+
+    @property
+    def trial(self) -> TrialId:
+        return self.experiment.identity, self.seed
+
+
+class Record(OfTrial):
     """One finished seed.
 
     Attributes:
@@ -92,9 +143,6 @@ class Record(Stored):
         own_metrics: by name, what `rescore` computed the user's own scores with.
     """
 
-    format_version: int = FORMAT_VERSION
-    experiment: Experiment
-    seed: int
     split_digest: str
     split_sizes: dict[str, int]
     scores: dict[str, dict[str, float]]
@@ -116,12 +164,6 @@ class Record(Stored):
     peak_memory: int | None = None
     slices: tuple[Slice, ...] = ()
     own_metrics: dict[str, OwnMetric] = {}
-
-    @model_serializer(mode="wrap")
-    def _without_unset_fields(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So that earlier records are archived as the same bytes."""
-        unset = _LATER_FIELDS - self.model_fields_set
-        return {name: value for name, value in dump(self).items() if name not in unset}
 
 
 class Curve(Stored):
@@ -198,12 +240,9 @@ class Added(Stored):
         return record.model_copy(update={"scores": record.scores | {"test": test}, **changes})
 
 
-class Failure(Stored):
+class Failure(OfTrial):
     """A seed that did not finish. It never counts as done."""
 
-    format_version: int = FORMAT_VERSION
-    experiment: Experiment
-    seed: int
     reason: str
     traceback: str = ""
 
@@ -218,7 +257,7 @@ class Omission(Stored):
 
 
 class LabelNames(Stored):
-    """What a dataset's labels are called now. A new name changes no score, and so no key."""
+    """What a dataset's labels are called now. A new name changes no score, and so no identity."""
 
     format_version: int = FORMAT_VERSION
     names: list[str]

@@ -98,7 +98,7 @@ def comparison_identity(contents: Contents) -> Identity:
 def comparison_rows(contents: Contents) -> list[dict[str, Any]]:
     """A row an experiment, in per cent. A missing number is None: a column holds one type."""
     comparison = compare(contents, [*stored_metrics(contents), names.SECONDS])
-    failed = Counter(failure.experiment.key for failure in contents.failures)
+    failed = Counter(failure.experiment.identity for failure in contents.failures)
     lines = []
     for row in comparison.rows:
         line: dict[str, Any] = {
@@ -106,7 +106,7 @@ def comparison_rows(contents: Contents) -> list[dict[str, Any]]:
             "model": row.model,
             "variant": row.label,
             "seeds": len(row.records),
-            "failed": failed[row.experiment.key],
+            "failed": failed[row.experiment.identity],
         }
         for metric in comparison.metrics:
             figures = comparison.summaries[metric].get(row)

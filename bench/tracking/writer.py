@@ -125,12 +125,14 @@ class Writer:
                 settings=self._wandb.Settings(**_SETTINGS),
             )
         except self._wandb.Error as error:
-            if "deleted" not in str(error):
-                # Else the service holds on to the id, and refuses another try.
-                self._wandb.setup().assert_service().inform_finish(identity.id)
+            # Else the service holds on to the id, and refuses another try.
+            self._wandb.setup().assert_service().inform_finish(identity.id)
+            if "previously created and deleted" not in str(error):
                 raise
             log.warning("W&B run %s was deleted there, and is left out.", identity.name)
             self._skipped.add(identity.id)
+            # The server's 409 is retried until `init_timeout`, which no later command should pay.
+            (self._receipts / identity.id).touch()
             self._release(identity.id)
             return None
         self._open[identity.id] = run

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bench.datamodules.graph import Graph, Split
-from bench.models.metrics import Answers, Counts
+from bench.models.scoring.answers import Answers, Counts
 from bench.store.records import ByLabel, Slice
 
 PLACES = 6

@@ -6,9 +6,9 @@ import torch
 from bench.datamodules.batch import NodeBatch
 from bench.datamodules.inputs import GraphInputs
 from bench.models.base import NodeClassifier, Scored
-from bench.models.metric_catalog import METRICS
+from bench.models.metrics import METRICS
 from bench.models.packed.neighbours import samplers_of
-from bench.models.wrapper import ModuleClassifier
+from bench.models.plain import ModuleClassifier
 from bench.store.records import Curve
 
 NO_LABEL = "predicted no label at all; try decision.rule=tuned or train.pos_weight=balanced"
@@ -26,7 +26,7 @@ def setup_warnings(model: NodeClassifier, inputs: GraphInputs) -> list[str]:
         if largest and not USUAL_FEATURES[0] <= largest <= USUAL_FEATURES[1]:
             found.append(f"got features of size up to {largest:.0e}; try data.features=standard")
     for hook in ("on_test_start", "on_test_epoch_start", "on_test_batch_start"):
-        if getattr(type(model), hook) is not getattr(NodeClassifier, hook):
+        if model.overrides(hook):
             found.append(f"has {hook}, which `run` does not call; do that work in test_step")
     return found + unused_settings(model)
 

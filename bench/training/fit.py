@@ -4,8 +4,9 @@ import inspect
 import logging
 import pickle
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import torch
 from pytorch_lightning import Trainer
@@ -13,12 +14,16 @@ from pytorch_lightning import Trainer
 from bench.datamodules.datamodule import GraphDataModule
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier, Scored
-from bench.models.wrapper import ModuleClassifier
+from bench.models.plain import ModuleClassifier, NoShortcut, Rehearsal
+from bench.plan.examination import built_for_planning
 from bench.plan.experiments import Job, data_module, model_arguments
 from bench.plan.packs import Floors, Rank
 from bench.plugins import describe_error
 from bench.training.history import History, Report
 from bench.training.ranks import placement
+
+Result = TypeVar("Result")
+_agreed: set[str] = set()  # experiments whose shortcuts have given the plain path's results
 
 
 def quiet_lightning() -> None:
@@ -33,11 +38,28 @@ def build(
     job: Job, seeds: list[int], shortcuts: bool = False
 ) -> tuple[NodeClassifier, GraphDataModule]:
     data = data_module(job, seeds)
-    torch.manual_seed(seeds[0])  # for models that draw from torch; those train one seed at a time
+    # For models that draw from torch, which train one seed at a time.
+    torch.default_generator.manual_seed(seeds[0])
     model = job.spec.load_class().for_data(data, **model_arguments(job.experiment))
     if isinstance(model, ModuleClassifier):
         model.shortcuts = shortcuts
     return model, data
+
+
+def by_the_sound_path(job: Job, work: Callable[[bool, list[str]], Result]) -> Result:
+    """`work(shortcuts, warnings)`, started again without them if they stop being possible."""
+    if not job.takes_shortcuts:
+        return work(False, [])
+    try:
+        if job.experiment.identity not in _agreed:
+            with built_for_planning(job) as (model, data, _):
+                batch = data.batch("train")
+                Rehearsal(model, batch.inputs).compare(batch.nodes[0])
+            _agreed.add(job.experiment.identity)
+        return work(True, [])
+    except NoShortcut as reason:
+        warning = f"took the plain path after all, since {reason}"
+    return work(False, [warning])
 
 
 def restored(
@@ -45,7 +67,7 @@ def restored(
 ) -> tuple[NodeClassifier, GraphDataModule]:
     """A model with one seed's saved weights, ready to predict.
 
-    If `portable`, its state has all that another graph needs, which an earlier release left out.
+    If `portable`, its state has all that another graph needs, whether or not the weights had.
     """
     model, data = build(job, [seed], shortcuts)
     built = set(model.state_dict())
@@ -107,7 +129,7 @@ def score(model: NodeClassifier, data: GraphDataModule, phase: str, notes: list[
         step = getattr(model, name)
         step(*(batch, 0)[: len(inspect.signature(step).parameters)])  # the index is optional
     except Exception as error:  # such as for want of a logger
-        if getattr(type(model), name) is getattr(NodeClassifier, name):
+        if not model.overrides(name):
             raise
         notes.append(
             f"was scored by the suite's {name}, as its own failed: {describe_error(error)}"

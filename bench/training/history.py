@@ -9,7 +9,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from bench.models.metric_catalog import METRICS
+from bench.models.metrics import METRICS
 from bench.models.settings import TrainSettings
 from bench.plan.packs import Floors
 from bench.store.records import Curve

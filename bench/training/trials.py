@@ -2,28 +2,28 @@
 
 import io
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch.nn.parameter import is_lazy
 
 from bench.datamodules.datamodule import GraphDataModule
-from bench.models.base import NodeClassifier
-from bench.models.metric_catalog import METRICS
-from bench.models.metrics import Answers
+from bench.models.base import NodeClassifier, Scored
+from bench.models.metrics import METRICS
+from bench.models.scoring.answers import Answers
 from bench.plan.packs import Pack
 from bench.store.folder import Trial
 from bench.store.records import Curve, Details, Failure, Record
 from bench.training import diagnosis, provenance
 from bench.training.breakdowns import Slicer, by_label
-from bench.training.fit import build, fit, score
-from bench.training.history import Report
+from bench.training.fit import build, by_the_sound_path, fit, score
+from bench.training.history import History, Report
 from bench.training.ranks import joined
-from bench.training.shortcuts import by_the_sound_path
-from bench.training.usage import PeakMemory, count_parameters
 
 COMPARED_LABELS = 50
 
@@ -31,71 +31,75 @@ COMPARED_LABELS = 50
 def train_pack(
     pack: Pack, device: torch.device, report: Report | None = None
 ) -> list[Trial | Failure]:
+    def train(shortcuts: bool, warnings: list[str]) -> _Trained:
+        if device.type == "cuda":
+            torch.cuda.manual_seed_all(pack.seeds[0])
+        model, data = build(pack.job, list(pack.seeds), shortcuts)
+        history = fit(model, data, device, report, pack.floors, pack.rank)
+        warnings += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))
+        data.release("train")
+        wanted = {"val": data.validates, "test": pack.test}
+        scored = {phase: score(model, data, phase, warnings) for phase in wanted if wanted[phase]}
+        warnings += diagnosis.setup_warnings(model, data.inputs)
+        seconds = (time.perf_counter() - start) / len(pack.seeds)
+        return _Trained(pack, model, data, history, scored, warnings, seconds, memory.in_bytes())
+
     pack.job.spec.load_class()  # imports are not part of a seed's seconds
-    with joined(pack.rank, device), PeakMemory(device) as memory:
-        train = partial(_train, pack, device, report, memory, time.perf_counter())
-        return by_the_sound_path(pack.job, train)
+    with joined(pack.rank, device), provenance.PeakMemory(device) as memory:
+        start = time.perf_counter()
+        trained = by_the_sound_path(pack.job, train)
+        if pack.rank and pack.rank.index:  # the first rank answers for all
+            return []
+        return [trained.outcome(index, device) for index in range(len(pack.seeds))]
 
 
-def _train(
-    pack: Pack,
-    device: torch.device,
-    report: Report | None,
-    memory: PeakMemory,
-    start: float,
-    shortcuts: bool,
-    shared: list[str],
-) -> list[Trial | Failure]:
-    model, data = build(pack.job, list(pack.seeds), shortcuts)
-    history = fit(model, data, device, report, pack.floors, pack.rank)
-    shared += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))
-    data.release("train")
-    phases = ["val"] * data.validates + ["test"] * pack.test
-    scored = {phase: score(model, data, phase, shared) for phase in phases}
-    if pack.rank and pack.rank.index:
-        return []
-    seconds = (time.perf_counter() - start) / len(pack.seeds)
-    peak_memory, slicer = memory.in_bytes(), Slicer(pack.job.graph) if pack.test else None
-    shared += diagnosis.setup_warnings(model, data.inputs)
-    has_loss, logits = pack.job.spec.has_loss, scored[phases[0]].logits
-    is_the_prior = not has_loss and bool((logits == logits[:, :1]).all())
-    weak = (
-        {}
-        if is_the_prior or not data.validates
-        else diagnosis.frequency_warnings(model, data.batch("val"), scored["val"])
-    )
+@dataclass(frozen=True)
+class _Trained:
+    """A pack that is trained and scored. `index` is a seed's place in it."""
 
-    outcomes: list[Trial | Failure] = []
-    for index, seed in enumerate(pack.seeds):
-        if history.failed[index] or any(index not in s.evaluations for s in scored.values()):
+    pack: Pack
+    model: NodeClassifier
+    data: GraphDataModule
+    history: History
+    scored: dict[str, Scored]  # by phase
+    warnings: list[str]  # for every seed
+    seconds: float
+    peak_memory: int
+
+    def outcome(self, index: int, device: torch.device) -> Trial | Failure:
+        pack, model, history = self.pack, self.model, self.history
+        if history.failed[index] or any(index not in s.evaluations for s in self.scored.values()):
             reason = (
                 f"The loss or the logits were not finite at epoch {history.last_epoch[index]}. "
                 "Lower train.lr, or scale the features with data.features=standard."
             )
-            outcomes.append(Failure(experiment=pack.job.experiment, seed=seed, reason=reason))
-            continue
-        evaluations = {phase: own.evaluations[index] for phase, own in scored.items()}
-        split, threshold = data.splits[index], model.threshold[index].double().sigmoid().item()
-        curves, selected = history.curves(index), int(history.best_epoch[index])
-        warnings = [
-            pack.test and not evaluations["test"].counts.predicted.any() and diagnosis.NO_LABEL,
-            *shared,
-            has_loss
-            and not diagnosis.training_helped(curves, selected, model.recipe.lr)
-            and diagnosis.NO_HELP,
-            weak.get(index),
-        ]
-        record = Record(
+            return Failure(experiment=pack.job.experiment, seed=pack.seeds[index], reason=reason)
+        curves, details, logits = history.curves(index), None, None
+        if test := self.scored.get("test"):
+            details = _details(model, self.data, index, curves, test.evaluations[index])
+            logits = _npz(nodes=self.data.splits[index].test, logits=test.logits[index].numpy())
+        elif pack.floors is not None:
+            details = Details(curves=curves, label_names=[], label_counts=[], label_f1=[])
+        weights = _weights(model, index) if pack.keep_weights else None
+        return Trial(self._record(index, curves, device), details, logits, weights)
+
+    def _record(self, index: int, curves: dict[str, Curve], device: torch.device) -> Record:
+        pack, model, split = self.pack, self.model, self.data.splits[index]
+        answers = {phase: own.evaluations[index] for phase, own in self.scored.items()}
+        is_tuned = self.data.validates
+        threshold = model.threshold[index].double().sigmoid().item()
+        trained = (p for p in model.parameters() if p.requires_grad and not is_lazy(p))
+        return Record(
             experiment=pack.job.experiment,
-            seed=seed,
+            seed=pack.seeds[index],
             split_digest=split.digest,
             split_sizes=split.sizes,
-            scores={phase: _scores(own, data.validates) for phase, own in evaluations.items()},
-            threshold=threshold if model.task.multilabel and data.validates else None,
-            labels_left_out={phase: e.labels_left_out for phase, e in evaluations.items()},
-            epochs=int(history.last_epoch[index]),
-            selected_epoch=selected,
-            seconds=seconds,
+            scores={phase: _scores(own, is_tuned) for phase, own in answers.items()},
+            threshold=threshold if model.task.multilabel and is_tuned else None,
+            labels_left_out={phase: own.labels_left_out for phase, own in answers.items()},
+            epochs=int(self.history.last_epoch[index]),
+            selected_epoch=int(self.history.best_epoch[index]),
+            seconds=self.seconds,
             device=device.type,
             device_name=provenance.device_name(device),
             threads=torch.get_num_threads(),
@@ -104,20 +108,35 @@ def _train(
             libraries=provenance.library_versions(),
             code_version=provenance.code_version(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
-            warnings=[warning for warning in warnings if warning],
-            parameters=count_parameters(model),
-            peak_memory=peak_memory,
-            slices=slicer.slices(evaluations["test"], split) if slicer else (),
+            warnings=self._warnings(index, curves),
+            parameters=sum(parameter.numel() for parameter in trained) // len(pack.seeds),
+            peak_memory=self.peak_memory,
+            slices=self._slicer.slices(answers["test"], split) if pack.test else (),
         )
-        details = test_scores = None
-        if pack.test:
-            details = _details(model, data, index, curves, evaluations["test"])
-            test_scores = _npz(nodes=split.test, logits=scored["test"].logits[index].numpy())
-        elif pack.floors is not None:
-            details = Details(curves=curves, label_names=[], label_counts=[], label_f1=[])
-        weights = _weights(model, index) if pack.keep_weights else None
-        outcomes.append(Trial(record, details, test_scores, weights))
-    return outcomes
+
+    def _warnings(self, index: int, curves: dict[str, Curve]) -> list[str]:
+        found = []
+        if self.pack.test and not self.scored["test"].evaluations[index].counts.predicted.any():
+            found.append(diagnosis.NO_LABEL)
+        found += self.warnings
+        selected, lr = int(self.history.best_epoch[index]), self.model.recipe.lr
+        if self.pack.job.spec.has_loss and not diagnosis.training_helped(curves, selected, lr):
+            found.append(diagnosis.NO_HELP)
+        if index in self._weak_seeds:
+            found.append(self._weak_seeds[index])
+        return found
+
+    @cached_property
+    def _weak_seeds(self) -> dict[int, str]:
+        if not (val := self.scored.get("val")):
+            return {}
+        if not self.pack.job.spec.has_loss and (val.logits == val.logits[:, :1]).all():
+            return {}  # it is the label frequencies
+        return diagnosis.frequency_warnings(self.model, self.data.batch("val"), val)
+
+    @cached_property
+    def _slicer(self) -> Slicer:
+        return Slicer(self.pack.job.graph)
 
 
 def _scores(answers: Answers, is_tuned: bool) -> dict[str, float]:
@@ -138,13 +157,11 @@ def _details(
     if hasattr(model, "label_embeddings"):
         labels = np.sort(np.argsort(-counts, kind="stable")[:COMPARED_LABELS])
         z = F.normalize(model.get_parameter("label_embeddings").detach()[index].cpu()[labels])
+        together = (known.T @ known)[labels][:, labels].toarray()
         compared = {
             "compared_labels": labels.tolist(),
             "label_similarity": (z @ z.T).double().round(decimals=3).tolist(),
-            "label_cooccurrence": (known.T @ known)[labels][:, labels]
-            .toarray()
-            .astype(int)
-            .tolist(),
+            "label_cooccurrence": together.astype(int).tolist(),
         }
     return Details(
         curves=curves,

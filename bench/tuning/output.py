@@ -15,15 +15,13 @@ from bench.tuning.ownership import write_own_config
 from bench.tuning.study import Study
 
 
-def write_config(
-    path: Path, config: Config, overrides: Changes, studies: Sequence[Study], results: Path
-) -> None:
+def write_config(path: Path, config: Config, overrides: Changes, studies: Sequence[Study]) -> None:
     # A section for `sage` also reaches `ml-gcn+sage`, so the longer name must come later.
     ordered = sorted(studies, key=lambda s: (":" in s.setup.source.name, _breadth(s)))
     per_dataset: dict[str, Any] = {}
     for study in ordered:
         experiment = study.base.experiment
-        section = per_dataset.setdefault(study.setup.source.section, {"per_model": {}})
+        section = per_dataset.setdefault(study.setup.source.name, {"per_model": {}})
         section["per_model"][experiment.model] = parse_overrides(_chosen(study, studies))
     experiments = [study.base.experiment for study in studies]
     if is_plugin(loss := str(overrides.get("train", {}).get("loss"))):  # from any folder
@@ -36,7 +34,7 @@ def write_config(
         "per_dataset": per_dataset,
         "tuning": _account(studies),
     }
-    write_own_config(path, document, results)
+    write_own_config(path, document)
 
 
 def _breadth(study: Study) -> tuple[int, bool]:
@@ -49,7 +47,7 @@ def _chosen(study: Study, studies: Sequence[Study]) -> dict[str, Any]:
     settings = study.job(best.values if best and best.number else {}).experiment.flat_settings
     keys: list[str] = []
     for other in (study, *studies):
-        names = (other.setup.source.section.lower(),), (other.setup.spec.name.lower(),)
+        names = (other.setup.source.name.lower(),), (other.setup.spec.name.lower(),)
         if applies(Layer({}, "", *names), setup.source, setup.spec):
             keys += [*other.setup.fixed, *other.searched]
     if "train.select" in keys:  # choosing `last` drops an earlier patience

@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.models.metric_catalog import METRICS
+from bench.models.metrics import METRICS
 from bench.models.settings import TrainSettings
 from bench.plan.packs import Floors
 from bench.store.folder import Trial

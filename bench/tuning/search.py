@@ -14,7 +14,7 @@ from bench.execute.protocol import Outcome, Progress
 from bench.models.settings import TrainSettings
 from bench.plan.estimates import estimate
 from bench.plan.experiments import Job
-from bench.plan.packs import make_packs
+from bench.plan.packs import make_packs, refuse_if_none_fits
 from bench.progress import QUIET_SECONDS
 from bench.report.names import settings_text
 from bench.store.folder import Trial
@@ -42,7 +42,7 @@ class Search:
 
     def __init__(self, studies: Sequence[Study], pool: Pool, pack_size: int | None = None) -> None:
         self.studies, self.pool, self.pack_size = studies, pool, pack_size
-        self._running: dict[str, _Running] = {}  # by experiment key
+        self._running: dict[str, _Running] = {}  # by identity
         self._start = self._last_line = time.monotonic()
 
     def run(self) -> None:
@@ -56,7 +56,7 @@ class Search:
                 if time.monotonic() - self._last_line > QUIET_SECONDS:
                     self._line(f"{pack}: epoch {news.epoch}")
                 continue
-            running = self._running[pack.job.experiment.key]
+            running = self._running[pack.job.experiment.identity]
             running.outcomes += news
             if len(running.outcomes) < running.submitted:
                 continue
@@ -64,7 +64,7 @@ class Search:
             if trial.score is not None and running.submitted < study.budget.seeds:
                 self._submit(running, study.budget.seed_numbers[running.submitted :])
                 continue
-            del self._running[pack.job.experiment.key]
+            del self._running[pack.job.experiment.identity]
             self._store(study, trial)
             self._advance(study)
 
@@ -83,11 +83,11 @@ class Search:
                 # Where the first seed can be pruned, the others wait for it.
                 self._submit(running, seeds[:1] if checks and checks.bars else seeds)
             except BenchError as error:
-                if not number:  # as in `run`, the config's own settings must fit the hardware
+                if not number:  # the config's own settings are at fault
                     raise
                 self._store(study, StudyTrial(number=number, values=values, failure=str(error)))
                 continue
-            self._running[job.experiment.key] = running
+            self._running[job.experiment.identity] = running
             return
 
     def _submit(self, running: _Running, seeds: list[int]) -> None:
@@ -95,6 +95,8 @@ class Search:
         unfinished = sum(len(other.trials) < other.length for other in self.studies)
         share = replace(capacity, workers=math.ceil(capacity.workers / unfinished))
         packs = make_packs([(running.job, seeds)], share, self.pack_size, test=False)
+        if len(self.studies) == 1 and not running.study.trials:
+            refuse_if_none_fits(packs)
         if running.checks and not running.submitted:
             packs = [replace(pack, floors=running.checks.floors) for pack in packs]
         running.submitted += len(seeds)

@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.errors import BenchError, check_count, unknown_name
 from bench.models.catalog import CATALOG
-from bench.models.metric_catalog import METRICS, OBJECTIVES
+from bench.models.metrics import METRICS, OBJECTIVES
 from bench.models.spec import ModelSpec
 from bench.plan.config import MOST_SEEDS, Layer, check_extends, layers_of, named_sections, read_yaml
 from bench.plan.recipes import applies
@@ -40,13 +40,13 @@ class Space:
     """A space file with those it extends. As in a config, later layers win."""
 
     layers: tuple[Layer, ...] = ()
-    budgets: tuple[tuple[tuple[str, ...], dict[str, Any]], ...] = ()
+    budgets: tuple[tuple[Layer, dict[str, Any]], ...] = ()
 
     def budget(self, source: Source, given: dict[str, Any]) -> Budget:
         """`given` comes from the command line, and wins."""
         values: dict[str, Any] = {}
-        for datasets, own in self.budgets:
-            values |= own if source.is_among(datasets) else {}
+        for layer, own in self.budgets:
+            values |= own if source.takes(layer) else {}
         return Budget(**values | given)
 
     def dimensions(self, source: Source, spec: ModelSpec) -> dict[str, Dimension]:
@@ -104,9 +104,12 @@ def load_space(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Space
     parent = document.get("extends")
     base = load_space(parent, (*_extended_by, path)) if parent else Space()
 
-    budgets = [((), parse_budget(document, f"{path}: "))]
+    budgets = [(Layer({}, str(path)), parse_budget(document, f"{path}: "))]
     sections = list(named_sections(document, "per_dataset", str(path)))
-    budgets += [(datasets, parse_budget(own, f"{where}: ")) for datasets, own, where in sections]
+    budgets += [
+        (Layer({}, where, datasets), parse_budget(own, f"{where}: "))
+        for datasets, own, where in sections
+    ]
     for _, section, where in [((), document, str(path)), *sections]:
         for _, own, place in named_sections(section, "per_model", where):
             if own != _without_budget(own):

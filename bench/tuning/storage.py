@@ -1,6 +1,7 @@
 """A study on disk: plain JSON, one immutable file a trial, apart from the reported records."""
 
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,13 @@ class StudyTrial(Stored):
     pruned: bool = False
 
 
+def stored_bases(results: Path) -> Iterator[Experiment]:
+    """The experiments that a folder's studies start from."""
+    for path in sorted(results.glob("tuning/*/*/study.json")):
+        with suppress(DamagedFile):
+            yield read_document(path, StudyPlan).base
+
+
 class StudyFolder:
     """Several commands may share it."""
 
@@ -67,18 +75,13 @@ class StudyFolder:
     def _trial_path(self, number: int) -> Path:
         return self.path / f"trial-{number}.json"
 
-    def _content(self, document: Stored) -> bytes:
-        """The files of a study that does not prune say nothing of pruning."""
-        left_out = None if self.plan.pruning else {"pruning", "checks", "pruned"}
-        return document.model_dump_json(indent=1, exclude=left_out).encode() + b"\n"
-
     def begin(self) -> None:
         """Also finds a full or read-only disk, and a newer format, before any training."""
         path = self.path / "study.json"
         if path.exists():
             with suppress(DamagedFile):
                 read_document(path, StudyPlan)
-        replace_file(path, self._content(self.plan))
+        replace_file(path, self.plan.encoded())
 
     def read(self, number: int) -> StudyTrial | None:
         path = self._trial_path(number)
@@ -93,7 +96,7 @@ class StudyFolder:
 
     def add(self, trial: StudyTrial) -> StudyTrial:
         """The trial that counts: another command's, if that was first."""
-        create_file(self._trial_path(trial.number), self._content(trial))
+        create_file(self._trial_path(trial.number), trial.encoded())
         return self.read(trial.number) or trial
 
     def forget(self, number: int) -> None:

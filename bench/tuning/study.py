@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,21 @@ import numpy as np
 
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
-from bench.models.metric_catalog import METRICS
+from bench.models.metrics import METRICS
 from bench.models.spec import ModelSpec
-from bench.plan.config import Config, Layer
-from bench.plan.experiments import Graphs, Job, make_job, make_plan
-from bench.plan.overrides import Changes, parse_overrides
-from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, keys_meant_for, recipes_for
+from bench.plan.config import Layer
+from bench.plan.experiments import Job, make_job
+from bench.plan.overrides import parse_overrides
+from bench.plan.recipes import Recipe, recipes_for
+from bench.plan.request import Request
 from bench.plan.sources import Source
 from bench.plugins import is_plugin, spec_digest
 from bench.report.names import counted
+from bench.store.records import stored_keys
 from bench.tuning.dimensions import Dimension
 from bench.tuning.pruner import CURVES, RULE
 from bench.tuning.space import Budget, Space
-from bench.tuning.storage import StudyFolder, StudyPlan, StudyTrial
+from bench.tuning.storage import StudyFolder, StudyPlan, StudyTrial, stored_bases
 
 log = logging.getLogger(__name__)
 WITHOUT_EFFECT = {
@@ -87,7 +89,7 @@ class Study:
     trials: list[StudyTrial] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"{self.base.experiment.model} on {self.base.experiment.dataset}"
+        return str(self.base)
 
     @property
     def length(self) -> int:
@@ -138,9 +140,7 @@ class Study:
         recipe = setup.recipe(values)
         if reason := setup.spec.declines(graph, recipe.data):
             raise BenchError(reason)
-        return replace(
-            make_job(setup.source, graph, setup.spec, recipe), data_dir=self.base.data_dir
-        )
+        return make_job(setup.source, graph, setup.spec, recipe, self.base.data_dir)
 
     def catch_up(self) -> None:
         """Take up the stored trials that come next."""
@@ -156,26 +156,19 @@ class Study:
                 self.folder.forget(self.trials.pop().number)
 
 
-def make_setups(
-    config: Config,
-    sources: Sequence[Source],
-    specs: list[ModelSpec],
-    overrides: Changes,
-    space: Space,
-) -> list[StudySetup]:
+def make_setups(request: Request, space: Space) -> list[StudySetup]:
     """A setting given with `--set` is not searched."""
-    layers = (*config.layers, Layer(overrides, COMMAND_LINE))
-    datasets = [source.name.lower() for source in sources]
-    for names in datasets, [spec.name.lower() for spec in specs]:
+    datasets = [source.name.lower() for source in request.sources]
+    for names in datasets, [spec.name.lower() for spec in request.specs]:
         if bad := [name for name in names if "," in name or names.count(name) > 1]:
             raise BenchError(
                 f"A config cannot have a section for {bad[0]!r}, which holds a comma or is the "
                 "name of two datasets or models. Rename it."
             )
-    every_layer = (*layers, *space.layers)
-    specs = [spec.accepting(keys_meant_for(spec, specs, every_layer)) for spec in specs]
-    check_layers(every_layer, sources, specs, config.listed)
-    return [_setup(source, spec, layers, space) for source in sources for spec in specs]
+    specs = request.checked_specs(space.layers)
+    return [
+        _setup(source, spec, request.layers, space) for source in request.sources for spec in specs
+    ]
 
 
 def _setup(source: Source, spec: ModelSpec, layers: tuple[Layer, ...], space: Space) -> StudySetup:
@@ -189,29 +182,22 @@ def _setup(source: Source, spec: ModelSpec, layers: tuple[Layer, ...], space: Sp
 
 
 def make_studies(
-    config: Config,
-    sources: Sequence[Source],
-    specs: list[ModelSpec],
-    overrides: Changes,
+    request: Request,
     space: Space,
     budget: dict[str, Any],
-    graphs: Graphs,
     results: Path,
     prune: bool = False,
 ) -> list[Study]:
     """A study for each model on each dataset that can be had and that it does not decline."""
-    setups = make_setups(config, sources, specs, overrides, space)
+    setups = make_setups(request, space)
     by_name = {(setup.source.name, setup.spec.name): setup for setup in setups}
-    studies = []
-    for job in make_plan(config, sources, specs, overrides, graphs).jobs:
+    studies, keys = [], stored_keys(stored_bases(results))
+    for job in request.plan().jobs:
         unread = by_name[job.experiment.dataset, job.experiment.model]
         setup = _setup(unread.source.having(job.graph), job.spec, unread.layers, space)
         own_budget = space.budget(setup.source, budget)
-        study = _study(setup, job, own_budget, results, prune)
-        if job.takes_shortcuts and not study.folder.path.exists():
-            plain = replace(setup, spec=replace(job.spec, shortcuts=()))
-            stored = _study(plain, job, own_budget, results, prune)
-            study = stored if stored.folder.path.exists() else study
+        base = make_job(setup.source, job.graph, setup.spec, setup.recipe({}), job.data_dir)
+        study = _study(setup, base.filed(keys), own_budget, results, prune)
         if prune and own_budget.seeds == 1 and own_budget.objective not in CURVES:
             log.warning(
                 "--prune can stop nothing of %s: %s is known only after training, and there is "
@@ -240,12 +226,10 @@ def _unequal_spaces(studies: Sequence[Study]) -> Iterator[str]:
             )
 
 
-def _study(setup: StudySetup, job: Job, budget: Budget, results: Path, prune: bool) -> Study:
-    base = make_job(setup.source, job.graph, setup.spec, setup.recipe({}))
-    base = replace(base, data_dir=job.data_dir)
+def _study(setup: StudySetup, base: Job, budget: Budget, results: Path, prune: bool) -> Study:
     experiment, objective = base.experiment, budget.objective
     multilabel = experiment.task == "multilabel"
-    if reason := METRICS[objective].why_undefined(multilabel, job.graph.num_labels):
+    if reason := METRICS[objective].why_undefined(multilabel, base.graph.num_labels):
         raise BenchError(
             f"{experiment.dataset} {reason}, so it has no {objective}. Choose another "
             "--objective, or one for each dataset in a --space file."
@@ -256,7 +240,7 @@ def _study(setup: StudySetup, job: Job, budget: Budget, results: Path, prune: bo
     space = {key: dimension.describe() for key, dimension in searched.items()}
     # The number of trials is left out, so that a larger budget goes on from a smaller one.
     deciding = [experiment.key, space, budget.seed_numbers, objective]
-    if "train.select" in space:  # the base's key omits this where the last epoch is tested
+    if "train.select" in space:
         deciding.append(experiment.settings["train"]["validate_every"])
     losses = searched["train.loss"].examples if "train.loss" in searched else ()
     deciding += [spec_digest(loss) for loss in losses if is_plugin(loss)]

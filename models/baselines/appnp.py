@@ -6,8 +6,16 @@ from torch import nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
-from bench.models.catalog import APPNPSettings
-from bench.models.layers import Dropout, Linear, ReluDropout, Streams, own_features, receptive_field
+from bench.models.layers import (
+    Dropout,
+    Linear,
+    ReluDropout,
+    Streams,
+    layer_widths,
+    own_features,
+    receptive_field,
+)
+from bench.models.settings import APPNPSettings
 
 
 class APPNP(NodeClassifier):
@@ -21,7 +29,7 @@ class APPNP(NodeClassifier):
 
     def build(self) -> None:
         settings = self.settings
-        widths = (self.in_channels, *[settings.hidden] * (settings.layers - 1), self.out_channels)
+        widths = layer_widths(settings, self.in_channels, self.out_channels)
         self.hidden_channels = widths[-2]
         weights, masks = Streams(self.seeds, "weights"), Streams(self.seeds, "dropout")
         self.linears = nn.ModuleList(Linear(*w, weights) for w in pairwise(widths))

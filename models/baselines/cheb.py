@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 from bench.datamodules.inputs import GraphInputs
 from bench.models.baselines.polynomial import PolynomialNetwork, normalized_adjacency
-from bench.models.catalog import ChebSettings
+from bench.models.settings import ChebSettings
 
 
 class Cheb(PolynomialNetwork):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from bench.datamodules.inputs import GraphInputs
 from bench.models.baselines.embedding_cache import cached_embedding
 from bench.models.baselines.solved import SolvedClassifier
-from bench.models.catalog import DeepWalkSettings
+from bench.models.settings import DeepWalkSettings
 
 UNSEEN = -30.0  # the logit of a class without a training node
 

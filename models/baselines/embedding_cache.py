@@ -12,7 +12,7 @@ from filelock import FileLock
 from bench.datamodules.download.cache import cache_dir
 from bench.datamodules.graph import digest
 from bench.models.baselines.walks import embed
-from bench.models.catalog import DeepWalkSettings
+from bench.models.settings import DeepWalkSettings
 
 log = logging.getLogger(__name__)
 REVISION = 1  # raised, with the model's, whenever `embed` changes its results
@@ -22,7 +22,7 @@ def cached_embedding(
     adjacency: sp.csr_array, settings: DeepWalkSettings, seed: int, data_dir: Path | None = None
 ) -> np.ndarray:
     """What `embed` returns, computed by one process once."""
-    deciding = settings.model_dump_json(exclude={"inverse_penalty"}, exclude_defaults=True)
+    deciding = settings.model_dump_json(exclude={"inverse_penalty"})
     key = digest(adjacency, f"{REVISION} {deciding} {seed}")
     path = cache_dir(data_dir) / "deepwalk" / f"{key}.npz"
     vectors = _read(path)  # without the lock, so that a full cache may be read-only

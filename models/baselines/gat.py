@@ -1,25 +1,29 @@
 """The graph attention network."""
 
+from functools import partial
+from itertools import pairwise
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
+from bench.models.base import NodeClassifier, Output
 from bench.models.baselines.attention import Edges
-from bench.models.catalog import GATSettings
 from bench.models.layers import (
-    Block,
     Dropout,
     Features,
-    Field,
-    Nodes,
     Streams,
     glorot,
+    layer_widths,
+    own_features,
     receptive_field,
+    stack_options,
+    stack_reach,
     transform,
 )
-from bench.models.stack import ConvolutionStack
+from bench.models.settings import GATSettings
 
 NEGATIVE_SLOPE = 0.2
 
@@ -51,7 +55,7 @@ class GraphAttention(nn.Module):
         return ((out.mean(1) if self.average else out.flatten(1)) + self.bias).unsqueeze(0)
 
 
-class GAT(ConvolutionStack):
+class GAT(NodeClassifier):
     """Veličković et al., "Graph Attention Networks", 2018.
 
     A node attends to its neighbours and itself; edge weights are ignored. ELU lies between layers.
@@ -63,28 +67,35 @@ class GAT(ConvolutionStack):
     def build(self) -> None:
         if len(self.seeds) != 1:
             raise BenchError("GAT trains one seed at a time.")
-        super().build()
-        settings, masks = self.settings, self.input_dropout.random
+        settings, heads = self.settings, self.settings.heads
+        weights, masks = Streams(self.seeds, "weights"), Streams(self.seeds, "dropout")
+        rounded_up = settings.model_copy(update={"hidden": -(-settings.hidden // heads) * heads})
+        widths = layer_widths(rounded_up, self.in_channels, self.out_channels)
+        self.hidden_channels = widths[-2]
+        *inner, last = pairwise(widths[: settings.layers + 1])
+        self.convs = nn.ModuleList(
+            GraphAttention(a, b // heads, heads, False, weights) for a, b in inner
+        )
+        self.convs.append(GraphAttention(*last, settings.output_heads, True, weights))
+        self.input_dropout = Dropout(settings.input_dropout, masks)
         self.dropout = Dropout(settings.dropout, masks)
         self.attention_dropout = Dropout(settings.attention_dropout, masks)
         self.message_dropout = Dropout(settings.message_dropout, masks)
+        self.norms, self.learned_residuals, self.linear_head = stack_options(
+            settings, widths, weights
+        )
 
-    def _hidden_width(self) -> int:
-        return -(-self.settings.hidden // self.settings.heads) * self.settings.heads
-
-    def _convolution(self, layer: int, weights: Streams) -> nn.Module:
-        settings, (channels, width) = self.settings, self.widths[layer : layer + 2]
-        if layer == settings.layers - 1:
-            return GraphAttention(channels, width, settings.output_heads, True, weights)
-        return GraphAttention(channels, width // settings.heads, settings.heads, False, weights)
-
-    def _field(self, batch: NodeBatch, hops: int, whole_graph: bool) -> Field:
-        return receptive_field(batch, hops, whole_graph=whole_graph)
-
-    def _convolve(self, layer: int, h: Features, block: Block, batch: NodeBatch) -> Tensor:
-        edges = batch.derived((Edges, block.operator), lambda: Edges(block))
-        return self.convs[layer](h, edges, self.attention_dropout, self.message_dropout)
-
-    def _activate(self, h: Tensor, nodes: Nodes) -> tuple[Tensor, Tensor]:
-        h = F.elu(h)
-        return self.dropout(h), h[:, : nodes.scored]
+    def forward(self, batch: NodeBatch) -> Output:
+        hops, whole_graph = stack_reach(self.settings, self.training and batch.is_everything)
+        x, blocks = receptive_field(batch, hops, whole_graph=whole_graph)
+        h, hidden = self.input_dropout(x, blocks[0].sources), None
+        for layer, (conv, block) in enumerate(zip(self.convs, blocks, strict=False)):
+            edges = batch.derived((Edges, block.operator), partial(Edges, block))
+            out = conv(h, edges, self.attention_dropout, self.message_dropout)
+            if self.learned_residuals:
+                out = out + self.learned_residuals[layer](h, block)
+            if layer < len(self.norms):  # a hidden layer
+                h = F.elu(self.norms[layer](out, block.targets))
+                h, hidden = self.dropout(h), h[:, : len(batch)]
+        logits = self.linear_head(blocks[-1].targets.select(h)) if self.linear_head else out
+        return Output(logits, own_features(batch) if hidden is None else hidden)

@@ -8,8 +8,8 @@ from torch import nn
 
 from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
-from bench.models.catalog import GCNIISettings
 from bench.models.layers import Dropout, Linear, ReluDropout, Streams, receptive_field, transform
+from bench.models.settings import GCNIISettings
 
 
 class GCNII(NodeClassifier):

@@ -8,8 +8,8 @@ from torch import Tensor
 from bench.datamodules.batch import CPU, NodeBatch
 from bench.datamodules.inputs import GraphInputs
 from bench.models.baselines.solved import SolvedClassifier
-from bench.models.catalog import LabelPropagationSettings
 from bench.models.packed.sparse import SparseOperator
+from bench.models.settings import LabelPropagationSettings
 
 PRIOR_SHARE = 1e-3  # keeps logits finite, and breaks ties by frequency
 
@@ -41,8 +41,6 @@ class LabelPropagation(SolvedClassifier):
         return self._logits(inputs, nodes, y, self.frequencies(y))
 
     def table_elsewhere(self, batch: NodeBatch) -> Tensor:
-        if not hasattr(self, "prior"):  # weights from an earlier release
-            return super().table_elsewhere(batch)
         priors = self.prior.cpu().numpy()
 
         def table() -> Tensor:

@@ -18,6 +18,7 @@ from bench.models.layers import (
     ReluDropout,
     Streams,
     glorot,
+    layer_widths,
     own_features,
     receptive_field,
     transform,
@@ -79,7 +80,7 @@ class PolynomialNetwork(NodeClassifier):
 
     def build(self) -> None:
         settings = self.settings
-        widths = (self.in_channels, *[settings.hidden] * (settings.layers - 1), self.out_channels)
+        widths = layer_widths(settings, self.in_channels, self.out_channels)
         self.hidden_channels = widths[-2]
         weights, masks = Streams(self.seeds, "weights"), Streams(self.seeds, "dropout")
         self.convs = nn.ModuleList(

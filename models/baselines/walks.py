@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from threadpoolctl import threadpool_limits
 
-from bench.models.catalog import DeepWalkSettings
+from bench.models.settings import DeepWalkSettings
 
 ENDED = -1
 STEP_NODES = 1280  # positions of walks in one update

@@ -11,9 +11,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from bench.datamodules.graph import Matrix
 from bench.datamodules.inputs import GraphInputs
-from bench.models.fusion.cost import CANDIDATES
 from bench.models.settings import FusionSettings
 
+CANDIDATES = 8192  # look-alikes are sought among this many nodes, so the search stays linear
 HUB_DISCOUNT = 0.25  # on both sides, so a shared neighbour counts 1 / √degree
 SPREAD_STEPS, SPREAD_RESTART = 10, 0.1
 CONTEXT_SCALE = 0.5  # of neighbours' features, beside a node's own

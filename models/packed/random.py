@@ -1,13 +1,29 @@
-"""One random stream for each seed."""
+"""One random stream for each seed, and the care of torch's own."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bench.models.packed.splitmix import SplitMix
+
+
+@contextmanager
+def aside(seed: int | None = None) -> Iterator[None]:
+    """Work on the CPU that leaves torch's generators as they were, the GPU's included.
+
+    Seed it here, or through `torch.default_generator`: `torch.manual_seed` seeds every GPU too,
+    even one that is not in use yet.
+    """
+    with torch.random.fork_rng(
+        [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    ):
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        yield
 
 
 def _joined(rows: Tensor, counts: Sequence[int]) -> Tensor:

@@ -87,7 +87,7 @@ MANY = ",".join(map(str, range(1, 41)))
         (["--set", f"model.hidden={10**400}"], "less than or equal to 1000000"),
         (["--set", f"model.negatives={10**400}"], "less than or equal"),
         (["--set", f"train.epochs={10**400}"], "less than or equal"),
-        (["--set", "model.negatives=1000000000"], "GB are free"),
+        (["--set", "model.hidden=1000000", "model.layers=3"], "GB are free"),
         (["--models", "cheb", "--set", "model.order=1000000000"], "less than or equal"),
         (["--models", "appnp", "--set", "model.steps=1000000000"], "less than or equal"),
         (["--models", "gat", "--set", "model.output_heads=1000000000"], "less than or equal"),

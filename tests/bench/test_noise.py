@@ -10,9 +10,10 @@ from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.plan.config import load_config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, stored_job
 from bench.plan.packs import Capacity, make_packs
+from bench.plan.sources import Graphs
 from bench.training.fit import build
+from bench.verify import stored_job
 from tests.bench.prediction.tables import loaded, made_up, read, trained, write
 from tests.graphs import TINY, random_graph
 from tests.jobs import logits_of, plan_jobs, train
@@ -22,10 +23,10 @@ EDGES = {"noise.dropped_edges": 0.3, "noise.added_edges": 0.3}
 SHORT = {"train.epochs": 3}
 
 
-def test_only_noise_that_is_set_reaches_keys_and_settings():
+def test_noise_makes_another_experiment_on_the_same_data():
     (clean,) = plan_jobs("synthetic", "gcn", TINY)
     zero, noisy = plan_jobs("synthetic", "gcn", TINY | {"noise.added_edges": [0, 0.0, 1, 1.0]})
-    assert zero.experiment == clean.experiment and "noise" not in clean.experiment.settings
+    assert zero.experiment == clean.experiment
     assert noisy.experiment.key != clean.experiment.key
     assert noisy.experiment.fingerprint == clean.experiment.fingerprint
     assert stored_job(noisy.experiment, Graphs()).noise.added_edges == 1

@@ -176,3 +176,14 @@ def test_two_folders_keep_the_helpers_of_one_name_that_they_load(write):
         "v2",
         "v1",
     ]
+
+
+def test_a_library_that_pip_put_into_any_folder_is_no_code_of_the_users(write, tmp_path):
+    net = "import torch, own_library\n\ndef make(a, b):\n    return torch.nn.Linear(a, b)\n"
+    write({"libs/own_library/__init__.py": "A = 1", "libs/net.py": net})
+    write({"libs/own_library-1.0.dist-info/RECORD": "own_library/__init__.py,,\n"})
+    spec, library = resolve_model("libs/net.py:make"), sys.modules["own_library"]
+    assert list(spec.sources) == [tmp_path / "libs/net.py"]
+    write({"libs/net.py": f"{net}# edited"})
+    assert resolve_model("libs/net.py:make").revision != spec.revision
+    assert sys.modules["own_library"] is library

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from bench.plan.experiments import Graphs, stored_graph
+from bench.plan.sources import Graphs
 from bench.store.folder import ResultsFolder, Trial
 from tests.bench.execute.harness import ROOT, command, files
 from tests.graphs import TINY
@@ -52,7 +52,7 @@ def test_first_release_records_gain_scores_and_stay_as_they_are(old):
     assert files(old / "records") == before
     for was, record in zip(stored, records(old), strict=True):
         with np.load(ResultsFolder(old).test_scores_path(record.experiment, record.seed)) as saved:
-            y = stored_graph(record.experiment, Graphs()).labels[saved["nodes"]].toarray()
+            y = Graphs().of(record.experiment).labels[saved["nodes"]].toarray()
             logits, test = saved["logits"], record.scores["test"]
         assert test["ranking_loss"] == pytest.approx(sk.label_ranking_loss(y, logits))
         assert test["coverage"] == pytest.approx(sk.coverage_error(y, logits))
@@ -103,6 +103,9 @@ def test_rescoring_gives_what_training_records(tmp_path, settings):
 
 
 def test_merge_and_archive_carry_added_scores(old, tmp_path):
+    def stored(path):
+        return [ResultsFolder(path).record(own.experiment, own.seed) for own in records(old)]
+
     behind, other = (shutil.copytree(old, tmp_path / name) for name in ("behind", "other"))
     rescore(old, "own.py:coverage")
     rescore(other, "own.py:given")
@@ -110,7 +113,8 @@ def test_merge_and_archive_carry_added_scores(old, tmp_path):
     assert records("archive") == records(old)
     for source, target in [(old, "new"), ("archive", behind), (old, other)]:
         assert command("merge", source, "--results", target).returncode == 0
-        assert files(tmp_path / target / "records") == files(old / "records")
+        assert files(tmp_path / target / "records").keys() == files(old / "records").keys()
+        assert stored(tmp_path / target) == stored(old)
     assert records("new") == records(behind) == records(old)
     assert ResultsFolder("new").details(records(old)[0]).by_label
     assert records(other)[0].own_metrics.keys() == {"coverage", "given"}

@@ -13,17 +13,16 @@ from torch_geometric.nn import GCNConv
 
 import bench
 from bench.check import check_model
-from bench.models.shortcuts import expressions
+from bench.models.plain.shortcuts import expressions
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, stored_job
+from bench.plan.sources import Graphs
 from bench.prediction.predict import predict
 from bench.store.folder import ResultsFolder
-from bench.training import shortcuts
-from bench.tuning.tuner import tune
-from tests.bench.tuning import threads
+from bench.training import fit
+from bench.verify import stored_job
 from tests.graphs import random_graph
 from tests.jobs import logits_of, plan_jobs, train
-from tests.models.shortcuts.awkward import Halved
+from tests.models.plain.awkward import Halved
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SAGE = f"{EXAMPLES}/model.py:Sage"
@@ -97,7 +96,7 @@ def test_a_module_that_changes_its_ways_starts_again_on_the_plain_path(wide):
 def test_shortcuts_that_disagree_on_the_real_graph_are_not_used(wide, monkeypatch):
     sound = expressions.Propagated.compute
     monkeypatch.setattr(expressions.Propagated, "compute", lambda *given: 1.1 * sound(*given))
-    monkeypatch.setattr(shortcuts, "_agreed", set())
+    monkeypatch.setattr(fit, "_agreed", set())
     (doubted,), (plain,) = train(wide, SAGE, SHORT), train(wide, SAGE, SHORT | PLAIN)
     assert any("its logits were not the same" in own for own in doubted.record.warnings)
     np.testing.assert_array_equal(logits_of(doubted), logits_of(plain))
@@ -130,7 +129,6 @@ def test_the_estimate_follows_the_path():
 def test_stored_experiments_of_either_path_are_verified_on_that_path():
     for own, takes in ({}, True), (PLAIN, False):
         (job,) = plan_jobs("synthetic", SAGE, FEATURELESS | own)
-        job.experiment.settings["train"].pop("shortcuts" if own else "", None)  # as released
         assert stored_job(job.experiment, Graphs()).takes_shortcuts is takes
 
 
@@ -146,17 +144,6 @@ def test_predict_uses_weights_that_were_saved_on_the_plain_path(tmp_path, wide, 
             f"Using the saved weights {folder.weights_path(trial.record.experiment, 0)}"
             in caplog.text
         )
-
-
-def test_tune_goes_on_with_a_study_that_was_stored_on_the_plain_path(tmp_path, wide, monkeypatch):
-    packs = threads.use_threads(monkeypatch, "bench.tuning.tuner")
-    options = {"seeds": 1, "results": tmp_path}
-    (stored,) = tune(wide, SAGE, trials=1, overrides=SHORT | PLAIN, **options)
-    (resumed,) = tune(wide, SAGE, trials=2, overrides=SHORT, **options)
-    assert resumed.folder.path == stored.folder.path and resumed.trials[0] == stored.trials[0]
-    assert [pack.job.takes_shortcuts for pack in packs] == [False, False]
-    tune(wide, SAGE, trials=1, overrides=SHORT, **options | {"seeds": 2})
-    assert packs[-1].job.takes_shortcuts
 
 
 def test_a_dry_run_and_check_say_which_apply(tmp_path, wide, caplog):

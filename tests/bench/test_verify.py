@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info
 
 from bench.errors import BenchError
 from bench.verify import choose_records
-from tests.bench.execute.harness import TINY_RUN, command, files, quick_command
+from tests.bench.execute.harness import TINY_RUN, ThreadWorker, command, files, quick_command
 from tests.bench.report import factory
 
 DATASETS, MODELS = ["cora", "movie", "yeast"], ["gcn", "ml-gcn", "mlp", "sage"]
@@ -128,3 +128,19 @@ def test_what_does_not_come_back_is_explained_and_spares_the_rest(folder, change
 @pytest.mark.parametrize("tolerance", ["1", "nan"])
 def test_a_tolerance_that_passes_everything_is_refused(folder, tolerance):
     assert command("verify", "--results", folder, "--tolerance", tolerance).returncode == 2
+
+
+def test_a_trial_from_a_gpu_trains_again_in_the_pack_that_it_had(folder, monkeypatch):
+    edit(folder, lambda fields: fields.update(device="cuda", pack_size=3, seconds=1.5))
+    (second,) = folder.glob("records/*/gcn-*/seed-1.json")
+    changes = {"device": "cuda", "pack_size": 3, "seconds": 1.5}
+    second.write_text(json.dumps(json.loads(second.read_text()) | changes))
+    packs, train = [], ThreadWorker.train
+    monkeypatch.setattr(
+        ThreadWorker,
+        "train",
+        lambda self, pack, report: packs.append(pack.seeds) or train(self, pack, report),
+    )
+    done = quick_command("verify", "--results", folder, "--models", "gcn")
+    assert packs == [(0, 1, 3)]  # the last stands in for a seed that left no record
+    assert "1 of 1 trials came back" in done.stdout

@@ -12,7 +12,6 @@ import scipy.sparse as sp
 from bench.datamodules.catalog import (
     DATASETS,
     GROUPS,
-    MORE_DATASETS,
     cache_dir,
     load_graph,
     resolve_dataset,
@@ -54,7 +53,7 @@ def summary_of(name):
 
 
 @pytest.mark.real_data
-@pytest.mark.parametrize("name", [n for n, e in (DATASETS | MORE_DATASETS).items() if not e.counts])
+@pytest.mark.parametrize("name", [n for n, e in DATASETS.items() if not e.counts])
 def test_counts_are_the_published_ones(name):
     summary = summary_of(name)
     sizes = [summary[key] for key in ("nodes", "edges", "features", "labels")]
@@ -157,8 +156,7 @@ def test_other_egos_fit_their_default_split(ego):
         ("CORA", "cora"),
         ("facebook:1912", "facebook"),
         (" Synthetic", "synthetic"),
-        ("Actor", "bench:actor"),
-        ("bench:com-dblp", "bench:com-dblp"),
+        ("Actor", "actor"),
     ],
 )
 def test_names_have_one_spelling(typed, source):

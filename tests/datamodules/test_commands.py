@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from bench.cli import data
-from bench.datamodules.catalog import DATASETS
+from bench.datamodules.catalog import GROUPS
 from bench.errors import BenchError, DataUnavailable
 
 EXAMPLE = str(Path(__file__).parents[2] / "examples/graph")
@@ -55,7 +55,10 @@ def test_fetch_goes_on_under_all_but_not_for_a_named_dataset(tmp_path, monkeypat
     output("fetch", "facebook,cora", "--data-dir", tmp_path)
     monkeypatch.delenv("BENCH_MIRROR")
     result = json.loads(output("fetch", "--json", "--data-dir", tmp_path))
-    assert (result["ready"], len(result["missing"])) == (["cora", "facebook"], len(DATASETS) - 2)
+    assert (result["ready"], len(result["missing"])) == (
+        ["cora", "facebook"],
+        len(GROUPS["all"]) - 2,
+    )
     for arguments in (["--strict"], ["cora", "--datasets", "yeast"]):
         with pytest.raises(DataUnavailable, match="yeast"):
             output("fetch", *arguments, "--data-dir", tmp_path)

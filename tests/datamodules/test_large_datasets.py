@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse as sp
 
 from bench.datamodules.builtin import ogb
-from bench.datamodules.catalog import MORE_DATASETS, group_members, load_graph
+from bench.datamodules.catalog import DATASETS, group_members, load_graph
 from bench.datamodules.download import web
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
@@ -95,8 +95,8 @@ def test_files_of_another_layout_are_refused(mirror):
         load_graph("yelp", data_dir=mirror)
 
 
-def test_no_earlier_group_downloads_them():
-    large = {f"bench:{name}" for name, entry in MORE_DATASETS.items() if entry.counts}
+def test_only_their_own_groups_download_them():
+    large = {name for name, entry in DATASETS.items() if entry.counts}
     assert large == {*group_members("inductive"), *group_members("ogb")}
     for group in "all", "citation", "multilabel", "heterophilous":
         assert large.isdisjoint(group_members(group))

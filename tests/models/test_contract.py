@@ -17,10 +17,11 @@ from bench.errors import BenchError
 from bench.models.catalog import MODELS, resolve_model
 from bench.plan.config import Layer, load_config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, choose_datasets, make_plan
 from bench.plan.overrides import parse_overrides
 from bench.plan.packs import Pack
 from bench.plan.recipes import COMMAND_LINE, recipes_for
+from bench.plan.request import Request
+from bench.plan.sources import choose_datasets
 from bench.store.folder import Trial
 from bench.training.fit import build, quiet_lightning
 from bench.training.trials import train_pack
@@ -42,7 +43,7 @@ def plan(name, graph, overrides=None):
     spec = resolve_model(name)
     own = {f"model.{n}": value for n, value in SETTINGS.items() if n in spec.settings.model_fields}
     changes = parse_overrides(own | {"train.epochs": 6} | (overrides or {}))
-    return make_plan(CONFIG, choose_datasets({"random": graph}, CONFIG), [spec], changes, Graphs())
+    return Request(CONFIG, choose_datasets({"random": graph}, CONFIG), [spec], changes).plan()
 
 
 def train(job, seeds=(1,), device="cpu"):

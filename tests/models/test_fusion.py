@@ -21,7 +21,7 @@ from bench.datamodules.settings import USUAL_SPLITS
 from bench.errors import BenchError
 from bench.models.fusion import evidence, views
 from bench.models.fusion.model import SMOOTHING_STEPS, Fusion
-from bench.models.settings import FusionSettings, settings_in_key
+from bench.models.settings import FusionSettings
 from bench.training.fit import restored
 from tests.graphs import TINY, random_graph
 from tests.jobs import logits_of, plan_jobs, train
@@ -199,7 +199,7 @@ def test_a_permuted_graph_gives_nearly_the_same_logits(features, dimensions):
     batch = elsewhere(data, order)
     torch.testing.assert_close(logits_on(model, batch), expected[:, order], atol=0.05, rtol=0)
     # Untrained logits say little of the inputs. X V is not quite a randomised SVD's U s.
-    for found, stored in zip(model._tables(batch), (model.columns, model.odds), strict=True):
+    for found, stored in zip(model.tables(batch), (model.columns, model.odds), strict=True):
         assert (found - stored[:, order]).norm() < 0.05 * stored.norm()
     assert torch.equal(logits_on(model, elsewhere(data, np.arange(60))), expected)
 
@@ -269,8 +269,6 @@ def test_earlier_weights_predict_and_can_be_made_portable(name, added):
     portable, _ = restored(job, 0, io.BytesIO(file.getvalue()), portable=True)
     torch.testing.assert_close(dict(portable.state_dict()), state)
     assert torch.equal(logits_on(old, data.batch("all")), logits_on(portable, data.batch("all")))
-    with pytest.raises(BenchError, match="again"):
-        old(elsewhere(data, np.arange(50)))
 
 
 def test_memory_grows_with_the_nodes_and_not_their_square(monkeypatch):
@@ -289,7 +287,7 @@ def test_memory_grows_with_the_nodes_and_not_their_square(monkeypatch):
 def test_the_announced_sizes_are_those_made(features, dimensions):
     data, chosen = GraphDataModule(random_graph(features=features)), {"dimensions": dimensions}
     described = views.describe(data.inputs, FusionSettings(**chosen), bool(features), {})
-    sizes = FusionSettings(**chosen).sizes(data.inputs.num_features if features else 0)
+    sizes = FusionSettings(**chosen).sizes(data.inputs.num_features if features else 0, 0)
     assert (described.columns.shape[1], len(described.views)) == sizes
     assert np.isfinite(described.columns).all()
 
@@ -321,8 +319,3 @@ def test_consistency_changes_training_alike_in_any_pack_and_reads_no_test_label(
     alone = logits(graph, 1)
     assert not np.allclose(alone, logits(graph, 3), atol=1e-4)
     np.testing.assert_array_equal(logits(relabelled(graph, SPLIT.test), 1, (0, 1)), alone)
-
-
-def test_a_subclass_keeps_its_key_until_it_uses_consistency():
-    assert "consistency" not in settings_in_key(FusionSettings())
-    assert settings_in_key(FusionSettings(consistency=1))["consistency"] == 1

@@ -15,7 +15,8 @@ from bench.datamodules import GraphDataModule, NodeBatch
 from bench.datamodules.graph import Graph
 from bench.errors import BenchError
 from bench.models import GCN, MLGCN, Output
-from bench.plan.experiments import Graphs, stored_job
+from bench.plan.sources import Graphs
+from bench.verify import stored_job
 from tests.graphs import TINY, random_graph
 from tests.jobs import logits_of, plan_jobs, train
 
@@ -268,9 +269,8 @@ def test_records_from_before_a_module_got_its_labels_stay_apart(tmp_path):
     (tmp_path / "net.py").write_text(f"{code}def make(a, b): return Net(a, b)")
     (job,) = plan_jobs("synthetic", f"{tmp_path}/net.py:make", TINY)
     assert stored_job(job.experiment, Graphs()).spec.revision == job.experiment.revision
-    earlier = job.experiment.model_copy(
-        update={"revision": job.spec.revision.removeprefix("labels+")}
-    )
+    earlier = job.experiment.model_copy(update={"given_labels": False})
+    assert earlier.identity != job.experiment.identity
     with pytest.raises(BenchError, match="has changed since"):
         stored_job(earlier, Graphs())
 

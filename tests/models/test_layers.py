@@ -153,6 +153,8 @@ def test_dropping_sparse_features_twice_drops_more():
     whole, once = x @ identity, drop(x)
     twice = drop(once) @ identity
     assert torch.equal(twice, 4 * whole * (twice != 0) * (once @ identity != 0))
+    kept = [own.count_nonzero() / whole.count_nonzero() for own in (once @ identity, twice)]
+    assert kept == pytest.approx([0.5, 0.25], abs=0.1)
 
 
 def test_misuse_is_explained():

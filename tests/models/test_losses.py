@@ -10,8 +10,9 @@ from bench.datamodules import GraphDataModule
 from bench.errors import BenchError
 from bench.models import GCN
 from bench.plan.config import load_config
-from bench.plan.experiments import Graphs, stored_job
 from bench.plan.packs import GB, Capacity, make_packs
+from bench.plan.sources import Graphs
+from bench.verify import stored_job
 from tests.graphs import TINY, random_graph
 from tests.jobs import logits_of, plan_jobs, train
 

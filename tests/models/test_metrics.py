@@ -8,8 +8,9 @@ from sklearn import metrics as sk
 from sklearn.metrics import accuracy_score, average_precision_score, f1_score, roc_auc_score
 
 from bench.datamodules import GraphDataModule
-from bench.models import metrics, ranking
-from bench.models.metrics import Answers
+from bench.models.scoring import answers as metrics
+from bench.models.scoring import ranking
+from bench.models.scoring.answers import Answers
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.models.tasks import MultiLabel, SingleLabel
 from tests.graphs import random_graph

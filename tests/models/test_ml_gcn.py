@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 
 from bench.datamodules import GraphDataModule
 from bench.models import MLGCN
-from bench.models.negatives import Noise, Sampler
+from bench.models.packed.negatives import Noise, Sampler
 from tests.graphs import random_graph
 
 
@@ -128,3 +128,13 @@ def test_degenerate_graphs_give_finite_losses_and_gradients(case, mode, layers):
     assert step["loss"].isfinite()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
     assert (step["curves"]["train/loss_label"] == 0) == (case != "no edge")
+
+
+@pytest.mark.parametrize(("most", "is_sampled"), [(10**6, True), (10, False)])
+def test_under_a_users_trainer_too_many_draws_give_way_to_the_closed_form(
+    monkeypatch, most, is_sampled
+):
+    monkeypatch.setattr("bench.models.settings.MOST_DRAWS", most)
+    model, batch = setting()
+    first, second = (model.extra_losses(model(batch), batch)["label"].value for _ in range(2))
+    assert torch.equal(first, second) != is_sampled

@@ -146,10 +146,11 @@ def built(source, settings=None, graph=GRAPH):
 
 def test_pygs_own_model_classes_work_and_their_first_layer_is_whole():
     settings = ["model.hidden_channels=7", "model.num_layers=2", "model.aggr=max"]
+    settings += ["train.decay_on=first_layer"]
     model = built("torch_geometric.nn.models:GraphSAGE", settings)
     first, last = model.module.convs
     assert (first.out_channels, last.out_channels, first.aggr) == (7, 5, "max")
-    assert set(model.first_layer()) == set(first.parameters())
+    assert set(model.parameter_groups()[0]["params"]) == set(first.parameters())
 
 
 def test_defaults_reach_the_factory_untouched(tmp_path):

@@ -20,7 +20,7 @@ SAMPLED = {"train.batch_size": 1024, "train.fanout": 10}
 # The sampled settings were chosen on validation nodes of seed 1000.
 COMPARED = {
     "pubmed": (5, {"split.kind": "random"}, SAMPLED | {"train.epochs": 30}),
-    "bench:com-dblp": (
+    "com-dblp": (
         2,
         {},
         SAMPLED | {"train.batch_size": 8192, "train.epochs": 20, "train.validate_every": 2},
@@ -59,8 +59,8 @@ def measure_steps(nodes):
 
     from bench.datamodules.batch import NodeBatch
     from bench.execute import runtime
-    from bench.models import memory
     from bench.models.packed import field, neighbours
+    from bench.models.plain import memory
     from bench.training.fit import build
     from tests.jobs import plan_jobs
 

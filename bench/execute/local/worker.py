@@ -11,9 +11,9 @@ from typing import Any
 import cloudpickle
 
 from bench.datamodules.graph import Graph
+from bench.execute.gpus import HIDDEN
 from bench.execute.interpreter import python_command
-from bench.execute.protocol import Outcome, Progress, TaskError, WorkerLost
-from bench.execute.serialization import Task
+from bench.execute.protocol import Outcome, Progress, Task, TaskError, WorkerLost
 from bench.plan.packs import Pack
 
 _SERVE = "from bench.execute.local.process import serve; serve(*sys.argv[1:])"
@@ -22,6 +22,8 @@ _SERVE = "from bench.execute.local.process import serve; serve(*sys.argv[1:])"
 class LocalWorker:
     def __init__(self, device: str, threads: int, **environment: str) -> None:
         limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "OPENBLAS")}
+        if device == "cpu":
+            limits |= HIDDEN
         self._process = subprocess.Popen(
             python_command(_SERVE, device, str(threads), str(os.getpid())),
             stdin=subprocess.PIPE,

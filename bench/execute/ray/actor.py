@@ -1,5 +1,6 @@
 """What runs on a Ray node."""
 
+import os
 import pickle
 import queue
 import sys
@@ -13,9 +14,9 @@ from typing import Any
 import ray
 
 import bench
-from bench.execute.protocol import Outcome, Progress, TaskError
+from bench.execute.gpus import HIDDEN
+from bench.execute.protocol import Outcome, Progress, Task, TaskError
 from bench.execute.ray.user_files import UserFiles
-from bench.execute.serialization import Task
 
 
 class WorkerActor:
@@ -23,6 +24,8 @@ class WorkerActor:
 
     def __init__(self, wants_gpu: bool, threads: int, version: str) -> None:
         self._device = "cuda:0" if wants_gpu else "cpu"  # Ray shows a worker its own GPU alone
+        if not wants_gpu:  # Ray leaves all of them in sight of such a worker
+            os.environ.update(HIDDEN)
         self._threads, self._version = threads, version
         self._thread = ThreadPoolExecutor(1)
         self._folder = Path(tempfile.gettempdir()).resolve() / f"mlgcn-bench-{uuid.uuid4().hex}"

@@ -169,7 +169,8 @@ def _one_gpu() -> Gpu:
 
     answer = ray.remote(num_cpus=0, num_gpus=SMALLEST_SHARE, max_calls=1)(probe).remote()
     try:
-        return min(ray.get(answer, timeout=PROBE_SECONDS), default=Gpu(0, "torch finds none"))
+        gpus = ray.get(answer, timeout=PROBE_SECONDS)
+        return Gpu(0, gpus) if isinstance(gpus, str) else min(gpus)
     except GetTimeoutError:
         raise BenchError(
             f"None of Ray's GPUs was free for {PROBE_SECONDS} s. Try later, or use --devices cpu."

@@ -13,10 +13,16 @@ from ray.util import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 import bench
-from bench.execute.protocol import Outcome, Progress, ResourcesUnavailable, TaskError, WorkerLost
+from bench.execute.protocol import (
+    Outcome,
+    Progress,
+    ResourcesUnavailable,
+    Task,
+    TaskError,
+    WorkerLost,
+)
 from bench.execute.ray.actor import WorkerActor
 from bench.execute.ray.user_files import UserFiles
-from bench.execute.serialization import Task
 from bench.plan.experiments import Job
 from bench.plan.packs import Pack
 

@@ -8,7 +8,7 @@ from bench.report.statistics.rows import Row, grouped, settings_order
 
 Look = dict[str, Any]
 
-# Only ever add at the end: a look follows from the place. A model that is not here needs no entry.
+# A look follows from the place. A model that is not here needs no entry.
 LISTED = [
     *("gcn", "partly-ml-gcn", "ml-gcn", "prior", "mlp", "label-propagation", "deepwalk", "cheb"),
     *("sage", "gat", "appnp", "gcnii", "fusion", "planetoid", "grand", "multifix", "corgcn"),

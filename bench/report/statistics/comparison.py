@@ -136,8 +136,8 @@ def compare(
         published = choose("published set", published, PUBLISHED_SETS)
         ours = read_published(published)
         ours = narrowed(ours, () if datasets else list(stored_datasets(contents)), ())
-        keys = {record.experiment.key for record in ours.records}
-        repeated = frozenset(keys & {record.experiment.key for record in contents.records})
+        keys = {record.experiment.identity for record in ours.records}
+        repeated = frozenset(keys & {record.experiment.identity for record in contents.records})
         joined = Contents.joined(contents, ours)
         contents = replace(joined, records=contents.records + ours.records) if by_device else joined
 

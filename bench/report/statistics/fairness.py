@@ -5,7 +5,7 @@ from typing import Any
 
 from bench.models.catalog import MODELS
 from bench.report import names
-from bench.report.statistics.rows import Row, all_settings, grouped
+from bench.report.statistics.rows import Row, grouped
 
 Unequal = dict[str, dict[str, list[str]]]  # by setting, then by its values as text: the models
 _WEIGHTS = ("train.pos_weight", "train.class_weight")
@@ -13,7 +13,7 @@ _WEIGHTS = ("train.pos_weight", "train.class_weight")
 
 def _training(row: Row) -> dict[str, Any]:
     """The `train` and `data` settings that had an effect. The others decide who is compared."""
-    settings = all_settings(row.experiment)
+    settings = row.experiment.flat_settings
     settings = {k: v for k, v in settings.items() if k.startswith(("train.", "data."))}
     settings.pop("data.task", None)  # compared rows have one task, however it was arrived at
     settings.pop("train.shortcuts")  # they change the speed, and not the method

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bench.models import metric_catalog
+from bench.models import metrics as metric_catalog
 from bench.store.records import Record
 
 PER_CENT = "%"

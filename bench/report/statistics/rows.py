@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from bench.models.settings import TrainSettings
 from bench.report import names
 from bench.report.statistics.measures import COSTS, measures_of
 from bench.report.statistics.view import View
@@ -18,7 +17,6 @@ Key = TypeVar("Key", bound=Hashable)
 
 # Rows that differ in these sections answer different questions, and are never compared.
 PROTOCOL_SECTIONS = ("split.", "decision.", "synthetic.", "noise.")
-_TRAIN_DEFAULTS = {f"train.{name}": value for name, value in TrainSettings().model_dump().items()}
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -139,7 +137,7 @@ def make_rows(
 ) -> list[Row]:
     """Rows in reading order. Of a trial stored twice, on one device if `by_device`, the first.
 
-    `published` holds the keys of a published set's experiments.
+    `published` holds the identities of a published set's experiments.
     """
     records = list(records)
     view = view or View(measures=measures_of(records))
@@ -147,28 +145,24 @@ def make_rows(
     trials: dict[str, dict[str, dict[int, Record]]] = defaultdict(lambda: defaultdict(dict))
     for record in records:
         device = devices.get((record.device, record.device_name), "")
-        trials[record.experiment.key][device].setdefault(record.seed, record)
+        trials[record.experiment.identity][device].setdefault(record.seed, record)
 
-    # Experiments stored by a later release name more settings, so they describe a key best.
-    stored = [*(record.experiment for record in records), *failed]
-    experiments = [
-        max(copies, key=lambda copy: sum(map(len, copy.settings.values())))
-        for _, copies in sorted(grouped(stored, lambda experiment: experiment.key).items())
-    ]
+    stored = sorted([*(record.experiment for record in records), *failed], key=lambda e: e.key)
+    experiments = [copies[0] for copies in grouped(stored, lambda e: e.identity).values()]
     rows = []
     for siblings in grouped(experiments, lambda experiment: experiment.dataset).values():
         data = _data_behind(siblings, trials)
         protocols = _protocol_labels(siblings, data)
         for (_, ours), versions in grouped(
-            siblings, lambda e: (e.model, e.key in published)
+            siblings, lambda e: (e.model, e.identity in published)
         ).items():
             variants = _variant_labels(versions, protocols)
             for experiment in versions:
-                labels = protocols[experiment.key], variants[experiment.key]
-                for device, seeds in (trials[experiment.key] or {"": {}}).items():
+                labels = protocols[experiment.identity], variants[experiment.identity]
+                for device, seeds in (trials[experiment.identity] or {"": {}}).items():
                     own = [seeds[seed] for seed in sorted(seeds)]
                     rows.append(
-                        Row(experiment, own, *labels, device, data[experiment.key], ours, view)
+                        Row(experiment, own, *labels, device, data[experiment.identity], ours, view)
                     )
     return sorted(rows, key=_row_order)
 
@@ -186,14 +180,8 @@ def device_labels(records: Iterable[Record]) -> dict[tuple[str, str], str]:
     return {kind: kind[0] if types.count(kind[0]) == 1 else ": ".join(kind) for kind in kinds}
 
 
-def all_settings(experiment: Experiment) -> dict[str, Any]:
-    """By dotted key. An experiment that lacks a newer `train` setting ran at its default."""
-    stored = experiment.flat_settings
-    return stored | {key: value for key, value in _TRAIN_DEFAULTS.items() if key not in stored}
-
-
 def _protocol(experiment: Experiment, data: str) -> dict[str, Any]:
-    """Settings that are unset or off are left out, as older records do not have them."""
+    """Settings that are unset or off go without saying."""
     return {"task": experiment.task, "fingerprint": data} | {
         key: value
         for key, value in experiment.flat_settings.items()
@@ -210,11 +198,11 @@ def _origin(experiment: Experiment) -> str:
 def _data_behind(
     experiments: list[Experiment], trials: dict[str, dict[str, dict[int, Record]]]
 ) -> dict[str, str]:
-    """By key, a fingerprint that is the same for one graph with and without its edge weights.
+    """By identity, a fingerprint that is the same for one graph with and without its edge weights.
 
     Two fingerprints count as one graph only if nothing stored speaks against it.
     """
-    data = {experiment.key: experiment.fingerprint for experiment in experiments}
+    data = {experiment.identity: experiment.fingerprint for experiment in experiments}
     for alike in grouped(experiments, _origin).values():
         readings = {(bool(e.flat_settings.get("data.weighted")), e.fingerprint) for e in alike}
         if sorted(weighted for weighted, _ in readings) != [False, True]:
@@ -222,24 +210,20 @@ def _data_behind(
         splits = {
             (json.dumps(e.settings.get("split"), sort_keys=True), seed, record.split_digest)
             for e in alike
-            for seeds in trials[e.key].values()
+            for seeds in trials[e.identity].values()
             for seed, record in seeds.items()
         }
         same_splits = len(splits) == len({(rule, seed) for rule, seed, _ in splits})
         if same_splits and len({e.dataset_source for e in alike}) == 1:
-            data |= {experiment.key: min(readings)[1] for experiment in alike}
+            data |= {experiment.identity: min(readings)[1] for experiment in alike}
     return data
 
 
-def _differing(settings: Sequence[dict[str, Any]], absent_as: Sequence[Any] = ()) -> list[str]:
-    """The keys with several values. A missing key agrees with the values in `absent_as` only."""
-    keys = []
-    for key in dict.fromkeys(key for values in settings for key in values):
-        found = [values[key] for values in settings if key in values]
-        lacking = len(found) < len(settings) and found[0] not in absent_as
-        if lacking or any(value != found[0] for value in found):
-            keys.append(key)
-    return keys
+def _differing(settings: Sequence[dict[str, Any]]) -> list[str]:
+    """The keys that have several values, or that some lack."""
+    keys = dict.fromkeys(key for values in settings for key in values)
+    first, absent = settings[0], object()
+    return [k for k in keys if any(own.get(k, absent) != first.get(k, absent) for own in settings)]
 
 
 def _picked(settings: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
@@ -249,7 +233,7 @@ def _picked(settings: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
 def _protocol_labels(
     experiments: list[Experiment], data: dict[str, str]
 ) -> dict[str, dict[str, Any]]:
-    protocols = [_protocol(experiment, data[experiment.key]) for experiment in experiments]
+    protocols = [_protocol(experiment, data[experiment.identity]) for experiment in experiments]
     noise = sorted({key for protocol in protocols for key in protocol if key.startswith("noise.")})
     protocols = [
         {k: v for k, v in p.items() if k not in noise} | {key: p.get(key, 0) for key in noise}
@@ -257,11 +241,13 @@ def _protocol_labels(
     ]
     keys = [key for key in _differing(protocols) if key != "fingerprint"]
     labels = [_picked(protocol, keys) for protocol in protocols]
-    if any(len({data[e.key] for e in same}) > 1 for same in grouped(experiments, _origin).values()):
+    if any(
+        len({data[e.identity] for e in same}) > 1 for same in grouped(experiments, _origin).values()
+    ):
         short = _abbreviations(data.values())
         for label, experiment in zip(labels, experiments, strict=True):
-            label["fingerprint"] = short[data[experiment.key]]
-    return {e.key: label for e, label in zip(experiments, labels, strict=True)}
+            label["fingerprint"] = short[data[experiment.identity]]
+    return {e.identity: label for e, label in zip(experiments, labels, strict=True)}
 
 
 def _abbreviations(digests: Iterable[str]) -> dict[str, str]:
@@ -273,19 +259,16 @@ def _variant_labels(
     experiments: list[Experiment], protocols: dict[str, dict[str, Any]]
 ) -> dict[str, dict[str, Any]]:
     settings = [
-        {k: v for k, v in all_settings(e).items() if not k.startswith(PROTOCOL_SECTIONS)}
+        {k: v for k, v in e.flat_settings.items() if not k.startswith(PROTOCOL_SECTIONS)}
         | {"revision": e.revision}
         for e in experiments
     ]
-    # A record that lacks a newer setting ran at its default. If the others have it switched off,
-    # it is named only when nothing else tells the rows apart.
-    for absent_as in ([None, False, "none"], []):
-        keys = _differing(settings, absent_as)
-        labels = {e.key: _picked(s, keys) for e, s in zip(experiments, settings, strict=True)}
-        if len({repr(protocols[key] | label) for key, label in labels.items()}) == len(labels):
-            return labels
-    short = _abbreviations(labels)
-    return {key: label | {"experiment": short[key]} for key, label in labels.items()}
+    keys = _differing(settings)
+    labels = {e.identity: _picked(s, keys) for e, s in zip(experiments, settings, strict=True)}
+    if len({repr(protocols[own] | label) for own, label in labels.items()}) == len(labels):
+        return labels
+    short = _abbreviations(e.key for e in experiments)
+    return {e.identity: labels[e.identity] | {"experiment": short[e.key]} for e in experiments}
 
 
 def settings_order(settings: dict[str, Any]) -> list[tuple[str, bool, float, str]]:

@@ -95,7 +95,7 @@ def choose_datasets(given: str | Sequence[str] | None, contents: Contents) -> li
     stored = stored_datasets(contents)
 
     def meant(text: str) -> list[str]:
-        name = text.lower().removeprefix("bench:")
+        name = text.lower()
         if name in map(str.lower, stored):
             return [choose("dataset", text if text in stored else name, stored)]
         path = os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 (Path's may raise)

@@ -139,7 +139,7 @@ def by_part(
     if baseline:
         notes += _test_notes(comparison.baseline_name, contrasts)
     covered = {
-        (row.experiment.key, record.seed)
+        (row.experiment.identity, record.seed)
         for parts in blocks
         for part in parts
         for row in part.rows
@@ -206,7 +206,9 @@ def _remedies(rows: list[Row]) -> str:
 
 
 def _lacking(rows: list[Row], covered: set[tuple[str, int]], what: str) -> Iterator[str]:
-    gaps = (r for r in rows if any((r.experiment.key, s.seed) not in covered for s in r.records))
+    gaps = (
+        r for r in rows if any((r.experiment.identity, s.seed) not in covered for s in r.records)
+    )
     for published, short in grouped(gaps, lambda row: row.published).items():
         which = names.counted(len(short), "published " * published + "experiment")
         which = names.listed(row.name for row in short) if len(short) <= MOST_NAMED else which
@@ -240,7 +242,7 @@ def _confusions(comparison: Comparison, rows: list[Row], details: DetailsByRow) 
     if not panels:
         raise BenchError(f"These records hold no scores by label. {_remedies(single)}")
     covered = {
-        (row.experiment.key, seed)
+        (row.experiment.identity, seed)
         for row, seeds in details.items()
         for seed, own in seeds.items()
         if own.by_label

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from bench.models import metric_catalog
+from bench.models import metrics as metric_catalog
 from bench.report import names
 from bench.report.statistics.comparison import Comparison
 from bench.report.statistics.measures import PER_CENT
@@ -353,9 +353,9 @@ def trouble_notes(comparison: Comparison) -> Iterator[str]:
         subject = f"{view.model_name(model)} declined" if model else "Not available:"
         yield f"{subject} {datasets}. {reason[:1].upper()}{reason[1:]}"
 
-    failures = grouped(comparison.contents.failures, lambda failure: failure.experiment.key)
+    failures = grouped(comparison.contents.failures, lambda failure: failure.experiment.identity)
     for row in comparison.rows:
-        failed = failures.pop(row.experiment.key, [])
+        failed = failures.pop(row.experiment.identity, [])
         for reason, alike in grouped(failed, lambda failure: _gist(failure.reason)).items():
             seeds = names.listed(map(str, sorted(failure.seed for failure in alike)))
             yield f"Failed: {row.name}, {'seeds' if len(alike) > 1 else 'seed'} {seeds}: {reason}"

@@ -216,7 +216,7 @@ def rank_panel(comparison: Comparison) -> Panel:
 def _device_panel(comparison: Comparison) -> Panel:
     metrics = [metric for metric in comparison.metrics if comparison.measure(metric).is_score]
     body = []
-    for first, *others in grouped(comparison.rows, lambda row: row.experiment.key).values():
+    for first, *others in grouped(comparison.rows, lambda row: row.experiment.identity).values():
         for row in others:
             gaps = [paired_differences(row, first, metric) for metric in metrics]
             ours, theirs = (mean(r.values(names.SECONDS).values()) for r in (row, first))

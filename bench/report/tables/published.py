@@ -75,17 +75,11 @@ def _why_apart(row: Row, ours: list[Row], config: str) -> tuple[str, str]:
         return reason, f"with --datasets {source} and --config {config}"
     settings = nearest.experiment.flat_settings
     pairs = (
-        f"{key}={names.value_text(settings.get(key, _off(key, row))).replace('null', 'none')}"
-        for key in wanted
+        f"{key}={names.value_text(settings.get(key)).replace('null', 'none')}" for key in wanted
     )
     return reason, (
         f"again with --set {shlex.join(pairs)} added, or with --config {config} and without --set"
     )
-
-
-def _off(key: str, row: Row) -> Any:
-    """The value that undoes a setting which the published records are too old to hold."""
-    return 0 if key.startswith("noise.") else False if row.conditions.get(key) is True else None
 
 
 def pairing_notes(comparison: Comparison) -> Iterator[str]:
@@ -96,12 +90,14 @@ def pairing_notes(comparison: Comparison) -> Iterator[str]:
     covered = {row.dataset for row in ours}
     if alone := [row.dataset_name for row in theirs if row.dataset not in covered]:
         yield f"The table has no published row on {names.listed(alone)}."
-    if again := [row for row in ours if row.experiment.key in comparison.repeated]:
+    if again := [row for row in ours if row.experiment.identity in comparison.repeated]:
         yield (
             f"You ran the very experiments of {_named(again)} too. Each is one row, in which "
             "your record of a seed counts."
         )
-    by_block = {row.block: row for row in ours if row.experiment.key not in comparison.repeated}
+    by_block = {
+        row.block: row for row in ours if row.experiment.identity not in comparison.repeated
+    }
     met = [(row, by_block[row.block]) for row in theirs if row.block in by_block]
     uneven = [
         (row, other)

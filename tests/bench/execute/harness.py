@@ -15,12 +15,11 @@ import psutil
 import pytest
 
 from bench.cli import main
-from bench.execute.serialization import Task
+from bench.execute.protocol import Task
 from bench.plan.config import Config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
-from bench.plan.overrides import parse_overrides
 from bench.plan.packs import Pack
+from bench.plan.request import Request
 from bench.store.folder import ResultsFolder
 from tests.graphs import TINY
 
@@ -31,9 +30,7 @@ PATIENCE = 300  # seconds, for what should never happen
 
 
 def tiny_pack(seeds, model="gcn"):
-    config = Config("test")
-    chosen = choose_datasets("synthetic", config), choose_models(model, config)
-    (job,) = make_plan(config, *chosen, parse_overrides(TINY), Graphs()).jobs
+    (job,) = Request.read("synthetic", model, Config("test"), TINY).plan().jobs
     return Pack(job, tuple(seeds), estimate(job))
 
 

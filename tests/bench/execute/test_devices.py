@@ -1,3 +1,5 @@
+import os
+import re
 import warnings
 from collections import Counter
 from types import SimpleNamespace
@@ -19,7 +21,7 @@ from tests.jobs import plan_jobs
 def machine(monkeypatch):
     def pretend(gpus=(), cores=8, memory=64):
         found = [gpu if isinstance(gpu, Gpu) else Gpu(gpu * GB) for gpu in gpus]
-        monkeypatch.setattr(devices, "find_gpus", lambda chosen: found)
+        monkeypatch.setattr(devices, "find_gpus", lambda chosen: found or "there is none")
         monkeypatch.setattr(devices, "usable_cores", lambda: cores)
         monkeypatch.setattr(devices, "free_memory", lambda: memory * GB)
 
@@ -143,8 +145,8 @@ def test_a_containers_limits_count(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("gpus", "options", "message"),
     [
-        ([], ["--devices", "0"], "GPU 0, which does not exist (visible GPUs: none)"),
-        ([], ["--devices", "cuda"], "GPU 0, which does not exist"),
+        ([], ["--devices", "0"], "asks for a GPU, but there is none"),
+        ([], ["--devices", "cuda"], "asks for a GPU, but there is none"),
         ([8, 8], ["--devices", "0,2"], "GPU 2, which does not exist (visible GPUs: 0, 1)"),
         ([8], ["--devices", "tpu"], "not 'tpu'"),
         ([8], ["--devices", "cpu,0"], "not 'cpu'"),
@@ -163,7 +165,8 @@ def test_bad_hardware_is_refused_before_any_work(machine, tmp_path, gpus, option
 
 
 @pytest.mark.parametrize(
-    "options", [{"workers": 0}, {"workers": 1.5}, {"threads": None}, {"time_limit": -1}]
+    "options",
+    [{"workers": 0}, {"workers": 1.5}, {"threads": 0}, {"pack_size": 0}, {"time_limit": -1}],
 )
 def test_bad_numbers_from_python_are_refused(options):
     with pytest.raises(BenchError, match="above 0"):
@@ -181,8 +184,8 @@ def test_the_hosts_memory_limits_workers_and_packs_on_gpus(machine):
         return max(len(pack.seeds) for pack in packs)
 
     assert largest(1.6) < largest(64) == 100
-    with pytest.raises(BenchError, match="of the host's memory"):
-        largest(1)
+    (pack,) = make_packs([(job, [0])], Capacity("cuda", 1, 80 * GB, 1, GB))
+    assert "of the host's memory" in pack.refusal
 
 
 def test_a_gpu_that_torch_cannot_use_is_left_out_or_refused(machine, caplog):
@@ -227,13 +230,37 @@ def test_the_probe_gives_free_memory_and_names_the_build_for_an_old_card(cuda):
     assert probe([1])[1] == busy and cuda == ["cuda:1"]
 
 
-def test_the_probe_names_the_build_for_an_old_driver(cuda):
-    torch.cuda.is_available = lambda: warnings.warn("The NVIDIA driver is too old", stacklevel=1)
-    first, _ = probe()
-    assert "driver is too old" in first.fault and "cu126" in first.fault
+@pytest.mark.parametrize(
+    ("is_built", "warning", "visible", "reason"),
+    [
+        (False, None, None, "built without CUDA"),
+        (True, "The NVIDIA driver is too old", None, "driver is too old.*cu126"),
+        (True, "Error 803: unsupported display driver\nMore", None, r"\(Error 803: .* driver\)"),
+        (True, None, "7", "CUDA_VISIBLE_DEVICES='7'"),
+        (True, None, None, "no GPU or no driver"),
+    ],
+)
+def test_the_cause_is_named_where_torch_sees_no_gpu(
+    cuda, monkeypatch, caplog, is_built, warning, visible, reason
+):
+    torch.cuda.is_available = lambda: warning and warnings.warn(warning, stacklevel=1)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: is_built)
+    monkeypatch.setattr(gpus.os, "environ", {"CUDA_VISIBLE_DEVICES": visible} if visible else {})
+    monkeypatch.setattr(devices, "find_gpus", probe)
+    with pytest.raises(BenchError, match=reason):
+        find_hardware("0")
+    with caplog.at_level("INFO", "bench"):
+        assert set(find_hardware().devices) == {"cpu"}
+    assert re.search(f"Using the CPU, since .*{reason}", caplog.text)
 
 
-def test_the_probe_runs_in_a_process_of_its_own(monkeypatch):
+def test_the_probe_runs_in_a_process_of_its_own(monkeypatch, tmp_path):
+    """That process imports another torch, whose one card has its process id for free bytes."""
+    (tmp_path / "torch.py").write_text(
+        "import os\nfrom unittest.mock import Mock\nones, cuda = Mock(), Mock()\n"
+        "cuda.device_count = lambda: 1\ncuda.mem_get_info = lambda index: [os.getpid()]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(gpus, "version", lambda name: "2.13.0")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert find_gpus() == []
+    [gpu] = find_gpus()
+    assert not gpu.fault and gpu.free not in (0, os.getpid())

@@ -204,3 +204,10 @@ def test_what_a_model_started_ends_when_the_runner_is_killed():
             finally:
                 runner.kill()
             wait_for(lambda: not is_alive(child), "the child's end")
+
+
+@pytest.mark.parametrize(("device", "seen"), [("cpu", ""), ("cuda:1", "4,5")])
+def test_only_a_worker_on_a_gpu_sees_the_gpus(monkeypatch, device, seen):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
+    monkeypatch.setattr(subprocess, "Popen", lambda command, env, **_: env)
+    assert LocalWorker(device, 1)._process["CUDA_VISIBLE_DEVICES"] == seen

@@ -22,7 +22,7 @@ CPUS = Hardware(("cpu",) * 2, 1, 64 * GB)
 
 
 def pack(*seeds, memory=1, like=PACK):
-    return replace(like, seeds=seeds, estimate=Estimate(memory, 0, 1, 1))
+    return replace(like, seeds=seeds, estimate=Estimate(memory, 0, 1, 1, 1, 0))
 
 
 class Stage:

@@ -77,6 +77,7 @@ def wait():
             "node": os.environ["NODE"],
             "gpus": ray.get_runtime_context().get_assigned_resources()["GPU"],
             "card": ray.get_gpu_ids()[0],
+            "visible": os.environ.get("CUDA_VISIBLE_DEVICES"),
             "files": os.listdir(folder / "user"),
         }
         (folder / f"worker-{os.getpid()}").write_text(json.dumps(seen))
@@ -132,6 +133,7 @@ def test_two_nodes_without_shared_files_survive_the_loss_of_one(tmp_path, monkey
     assert "not usable through CUDA" in errors
     workers = [json.loads(path.read_text()) for path in tmp_path.glob("worker-*")]
     assert [(worker["gpus"], worker["files"]) for worker in workers] == [(0.5, [])] * 4
+    assert {worker["visible"] for worker in workers} == {""}  # they train on the CPU
     assert len({(worker["node"], worker["card"]) for worker in workers}) == 3  # none is idle
     assert errors.count("Trying once more") == sum(w["node"] == "second" for w in workers)
     folder = ResultsFolder(tmp_path / "user/out")

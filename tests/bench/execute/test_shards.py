@@ -15,7 +15,7 @@ def test_shards_are_even_and_cover_each_seed_once(key, seeds, count, first):
     assert max(map(len, parts)) - min(map(len, parts)) <= 1
 
 
-def test_the_cut_is_the_same_in_every_release():
+def test_the_cut_follows_from_the_experiment_alone():
     parts = [Shard.parse(f"{index}/3").seeds("00000000000000ff", 10) for index in (1, 2, 3)]
     assert parts == [[4, 5, 6], [7, 8, 9], [0, 1, 2, 3]]
 

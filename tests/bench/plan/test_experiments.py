@@ -2,13 +2,16 @@ from dataclasses import replace
 
 import pytest
 
-from bench.datamodules.settings import DataSettings, SplitRule, SyntheticSettings
 from bench.errors import BenchError
 from bench.models.catalog import MODELS
-from bench.models.settings import DecisionSettings, GCNSettings, TrainSettings
-from bench.plan.packs import GB, Capacity, make_packs
+from bench.models.settings import GCNSettings
+from bench.plan.config import load_config
+from bench.plan.packs import GB, Capacity, make_packs, refuse_if_none_fits
+from bench.store.folder import ResultsFolder
+from tests.bench.execute.harness import TINY_RUN, quick_command
 from tests.graphs import random_graph
 from tests.jobs import plan_jobs
+from tests.speed.memory import many_labels
 
 GRAPH = random_graph()
 
@@ -27,56 +30,32 @@ def test_whatever_decides_a_score_changes_the_key(monkeypatch):
 
 def test_nothing_else_changes_the_key():
     assert key() == key(["model.hidden=64", "train.pos_weight=1", "synthetic.nodes=99"])
-    assert key(["train.select=last"]) == key(["train.select=last", "train.validate_every=3"])
+    assert key() == key(["data.task=multilabel", "train.shortcuts=false"])
     single = random_graph(task="multiclass")
     assert key(graph=single) == key(["decision.rule=tuned", "train.pos_weight=3"], single)
 
 
-def test_a_new_option_at_its_default_changes_no_key(monkeypatch):
+def test_a_key_follows_the_values_and_not_their_defaults(monkeypatch):
     class Later(GCNSettings):
-        new_option: int = 3
+        hidden: int = 32
 
-    before = key()
+    wide, narrow = key(), key(["model.hidden=32"])
     monkeypatch.setitem(MODELS, "gcn", replace(MODELS["gcn"], settings=Later))
-    assert key() == before != key(["model.new_option=4"])
+    assert (key(["model.hidden=64"]), key()) == (wide, narrow)
 
 
-LAYERS = "layers=2 hidden=64 dropout=0.5 input_dropout=0.0"
-GCN = f"{LAYERS} normalization=auto residual=False norm_layer=none"
-NODE_LOSS = "lambda_node=0.25 negatives=5 negative_mode=sampled"
-RELEASED_DEFAULTS = {
-    SyntheticSettings: "nodes=2000 edges=None features=32 labels=10 label_correlation=0.6 "
-    "homophily=0.7 seed=0",
-    DataSettings: "features=raw direction=undirected weighted=False task=auto",
-    SplitRule: "kind=random train=None val=None test=None",
-    DecisionSettings: "rule=0.5",
-    TrainSettings: "epochs=200 optimizer=adam lr=0.01 weight_decay=0.0005 decay_on=all "
-    "pos_weight=1.0 select=micro_f1 patience=None validate_every=None loss=cross_entropy "
-    "class_weight=none label_masking=0.0",
-    "gcn": GCN,
-    "partly-ml-gcn": f"{GCN} {NODE_LOSS}",
-    "ml-gcn": f"{GCN} {NODE_LOSS} lambda_label=0.25",
-    "fusion": "hidden=128 dropout=0.5 input_dropout=0.5 dimensions=128 lookalikes=50 folds=10 "
-    "penalty=1.0 position_scale=1.0 label_scale=2.0 smoothing=0.0",
-    "mlp": LAYERS,
-    "label-propagation": "steps=50 alpha=0.1",
-    "deepwalk": "dimensions=128 walks=10 walk_length=40 window=10 walk_negatives=5 "
-    "inverse_penalty=1.0",
-    "cheb": f"{LAYERS} order=2",
-    "sage": LAYERS,
-    "gat": f"{LAYERS} heads=8 output_heads=1 attention_dropout=0.0 message_dropout=0.0",
-    "appnp": f"{LAYERS} steps=10 alpha=0.1 edge_dropout=0.0",
-    "gcnii": "layers=8 hidden=64 dropout=0.5 input_dropout=0.0 alpha=0.1 theta=0.5 "
-    "conv_weight_decay=None",
-}
+def test_many_labels_a_node_fit_by_default():
+    graph, machine = many_labels(45_000, 37), Capacity("cpu", 1, 8 * GB)
+    jobs = plan_jobs(graph, "partly-ml-gcn,ml-gcn", config=load_config("default"))
+    modes = [job.experiment.settings["model"]["negative_mode"] for job in jobs]
+    assert modes == ["sampled", "closed_form"]
+    assert not any(pack.refusal for pack in make_packs([(job, [0]) for job in jobs], machine))
+    (sampled,) = plan_jobs(graph, "ml-gcn", ["model.negative_mode=sampled"])
+    assert make_packs([(sampled, [0])], machine)[0].refusal
 
 
-@pytest.mark.parametrize("kind", RELEASED_DEFAULTS)
-def test_released_defaults_stay(kind):
-    """Keys leave defaults out, so a changed default would pass old records off as new ones."""
-    settings = MODELS[kind].settings if isinstance(kind, str) else kind
-    defaults = {f"{name}={value}" for name, value in settings().model_dump().items()}
-    assert defaults >= set(RELEASED_DEFAULTS[kind].split())
+def test_few_labels_a_node_are_sampled():
+    assert key(model="ml-gcn") == key(["model.negative_mode=sampled"], model="ml-gcn")
 
 
 def sizes(capacity, settings=None, **options):
@@ -98,5 +77,19 @@ def test_pack_size_follows_workers_cache_and_memory():
 
 
 def test_a_job_that_cannot_fit_is_refused_with_its_estimate_and_what_to_lower():
+    (job,) = plan_jobs("synthetic", "ml-gcn", {"model.hidden": 10**6})
+    packs = make_packs([(job, range(10))], Capacity("cpu", 1, 8 * GB))
     with pytest.raises(BenchError, match=r"needs about \d+\.\d GB.*8\.0 GB.*model\.hidden"):
-        sizes(Capacity("cpu", 1, 8 * GB), {"model.hidden": 10**6})
+        refuse_if_none_fits(packs)
+
+
+def test_a_job_that_cannot_fit_fails_and_the_others_finish(tmp_path):
+    run = *TINY_RUN, "model.hidden=8,1000000", "--models", "gcn", "--seeds", 2, "--memory", 1
+    done = quick_command(*run, "--results", tmp_path)
+    assert done.returncode == 1 and done.stderr.count("GB for one seed") == 1
+    stored = ResultsFolder(tmp_path).read()
+    widths = [
+        [d.experiment.settings["model"]["hidden"] for d in own]
+        for own in (stored.records, stored.failures)
+    ]
+    assert widths == [[8, 8], [10**6] * 2]

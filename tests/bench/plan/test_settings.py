@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from bench.datamodules.catalog import GROUPS
 from bench.errors import BenchError
 from bench.models.catalog import MAIN_MODELS, MODELS
-from bench.plan import experiments
 from bench.plan.config import Config, Layer, load_config, shipped_configs
 from bench.plan.overrides import parse_overrides, split_names
 from bench.plan.recipes import check_layers, recipes_for
@@ -89,7 +88,7 @@ def test_later_and_more_particular_layers_win(tmp_path):
     ],
 )
 def test_bad_settings_are_refused_before_any_data_is_read(setting, message, monkeypatch):
-    monkeypatch.delattr(experiments, "load_graph")
+    monkeypatch.delattr("bench.plan.sources.load_graph")
     with pytest.raises(BenchError, match=message):
         plan_jobs("cora-linqs", "gcn", setting.split())
 
@@ -162,14 +161,16 @@ def test_a_model_beside_the_config_is_found_with_a_plus_in_its_path(tmp_path, lo
     assert config.models == (f"{losses}{tmp_path / 'gcn+norm.py'}:Net",)
 
 
-def test_a_users_model_called_fusion_keeps_its_section_and_gets_none_of_ours(tmp_path):
+def test_a_users_model_called_fusion_takes_only_the_section_of_its_whole_name(tmp_path, caplog):
     code = "from torch_geometric.nn import GCNConv\n"
     code += "def Fusion(a, b, width=1):\n    return GCNConv(a, b)\n"
     (tmp_path / "net.py").write_text(code)
-    config = config_from(tmp_path, "extends: default\nper_model: {Fusion: {model: {width: 7}}}")
+    sections = "{net:Fusion: {model: {width: 7}}, Fusion: {train: {epochs: 3}}}"
+    config = config_from(tmp_path, f"extends: default\nper_model: {sections}")
     (job,) = plan_jobs("synthetic", f"{tmp_path}/net.py:Fusion", config=config)
     settings = job.experiment.flat_settings
     assert (settings["model.width"], settings["train.epochs"]) == (7, 200)
+    assert "is for the built-in fusion. Yours is net:Fusion" in caplog.text
 
 
 def test_a_config_runs_on_a_subset_and_beside_folders_with_built_in_names(tmp_path):

@@ -1,4 +1,4 @@
-"""Groups, names that a user's graph may have had first, and the recipe of featureless graphs."""
+"""Groups, built-in names beside a user's, and the recipe of featureless graphs."""
 
 import shutil
 from dataclasses import replace
@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from bench.datamodules import catalog
-from bench.plan.config import Config, load_config, shipped_configs
-from bench.plan.experiments import Graphs, choose_models, stored_job
+from bench.plan.config import load_config
 from bench.plan.recipes import recipes_for
-from bench.plan.sources import ADDED_SECTIONS, choose_datasets
+from bench.plan.request import Request, choose_models
+from bench.plan.sources import choose_datasets
 from bench.report.tables import render_table
-from bench.tuning.space import load_space, shipped_spaces
+from bench.tuning.space import load_space
 from bench.tuning.study import make_studies
 from tests.bench.report import factory
 from tests.graphs import random_graph
@@ -20,7 +20,6 @@ from tests.jobs import plan_jobs
 
 EXAMPLE = Path(__file__).parents[3] / "examples/graph"
 DEFAULT = load_config("default")
-EARLIER_RECIPE = "model.normalization=auto train.lr=0.01 train.validate_every=none"
 
 
 @pytest.fixture(autouse=True)
@@ -31,12 +30,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def made_up_actor(monkeypatch):
     entry = replace(
-        catalog.MORE_DATASETS["actor"],
+        catalog.DATASETS["actor"],
         files=(),
         read=lambda cache: random_graph(task="multiclass"),
         split=random_graph().default_split,
     )
-    monkeypatch.setitem(catalog._BY_SOURCE, "bench:actor", entry)
+    monkeypatch.setitem(catalog.DATASETS, "actor", entry)
 
 
 def config_from(text):
@@ -61,49 +60,48 @@ def test_groups_have_their_members_and_all_keeps_its_eleven():
     assert [source.name for source in sources if source.required] == ["actor"]
 
 
-@pytest.mark.parametrize("name", ["actor", "citation"])
-def test_a_users_folder_wins_over_an_added_name(name, tmp_path):
+@pytest.mark.parametrize("name", ["cora", "actor", "citation"])
+def test_a_built_in_name_wins_over_a_folder_that_is_not_written_as_a_path(name, tmp_path):
     ours = values(name)
     folder = shutil.copytree(EXAMPLE, tmp_path / name)
-    assert values(name) == [str(folder)]
-    assert values(f"bench:{name}") == ours
-    assert "bench:actor" in values("heterophilous")
+    assert values(name) == values(None, config_from(f"datasets: [{name}]")) == ours
+    assert values(f"./{name}") == [str(folder)]
+    assert Path(values(None, config_from(f"datasets: [./{name}]"))[0]) == folder
 
 
-def test_a_folder_beside_the_config_wins_too(tmp_path):
-    folder = shutil.copytree(EXAMPLE, tmp_path / "study/actor")
-    (tmp_path / "study/bench").mkdir()
-    (tmp_path / "study/mine.yaml").write_text("datasets: [actor, 'bench:actor']")
-    assert values(None, load_config("study/mine.yaml")) == [str(folder), "bench:actor"]
+def test_a_folder_that_is_passed_over_is_named(made_up_actor, caplog):
+    for name in "actor", "citation":
+        shutil.copytree(EXAMPLE, name)
+    plan_jobs("actor", "gcn"), values("citation")
+    assert "write ./actor" in caplog.text and "write ./citation" in caplog.text
 
 
-def test_a_section_for_an_added_name_is_a_users_graphs_if_they_have_one(tmp_path):
+def test_a_users_section_reaches_a_group_and_any_graph_of_its_name():
     config = config_from("per_dataset: {'citation, actor': {train: {epochs: 7}}}")
     assert epochs("cora,actor,yeast", config) == [7, 7, 200]
-    folder = shutil.copytree(EXAMPLE, tmp_path / "elsewhere/citation")
-    assert epochs([folder, "cora"], config) == [7, 200]
-    assert epochs({"Citation": random_graph(), "cora": "cora"}, config) == [7, 200]
-    assert epochs("cora", replace(config, datasets=(str(folder),))) == [200]
-    shutil.copytree(EXAMPLE, tmp_path / "actor")
-    assert epochs("actor,bench:actor", config) == [7, 200]
+    assert epochs({"Actor": random_graph(), "other": random_graph()}, config) == [7, 200]
 
 
-def test_no_shipped_section_can_reach_a_users_graph_by_an_added_name():
-    shipped = [*map(load_config, shipped_configs()), *map(load_space, shipped_spaces())]
-    names = {name for file in shipped for layer in file.layers for name in layer.datasets}
-    assert names.isdisjoint(ADDED_SECTIONS)
+@pytest.mark.parametrize("name", ["cora", "facebook", "yelp", "ogb"])
+def test_no_shipped_recipe_reaches_a_users_graph_by_its_name(name):
+    named, unnamed = plan_jobs({name: random_graph(), "mine": random_graph()}, "gcn", None, DEFAULT)
+    assert named.experiment.settings == unnamed.experiment.settings
 
 
-def test_a_record_of_a_built_in_dataset_verifies_beside_a_folder_of_its_name(made_up_actor):
-    (job,) = plan_jobs("actor", "gcn")
-    shutil.copytree(EXAMPLE, "actor")
-    assert stored_job(job.experiment, Graphs()).graph.fingerprint == job.graph.fingerprint
+def test_the_recipe_of_ogbn_arxiv_has_the_batch_normalisation_of_its_example():
+    [source] = choose_datasets("ogbn-arxiv", DEFAULT)
+    for spec in choose_models("gcn,sage", DEFAULT):
+        (recipe,) = recipes_for(DEFAULT.layers, source, spec)
+        assert (recipe.model.layers, recipe.model.hidden, recipe.model.norm_layer) == (
+            3,
+            256,
+            "batch",
+        )
 
 
 def test_tables_show_a_datasets_usual_metric_first(made_up_actor):
     def header(dataset):
         (job,) = plan_jobs(dataset, "gcn")
-        assert ("metric" in job.experiment.model_dump()) == (dataset == "actor")
         return render_table(factory.contents([factory.record(job.experiment, 0, 0.5)]), "md")
 
     assert "| Seeds | Accuracy | Micro-F1 |" in header("actor")
@@ -117,30 +115,20 @@ def test_the_graphs_scored_by_roc_auc_choose_their_epoch_by_loss():
         assert (recipe.train.select == "loss") == (source.name in ("tolokers", "minesweeper"))
 
 
-def test_only_a_users_featureless_graph_gets_the_featureless_recipe():
-    def key(dataset, settings=""):
+def test_every_graph_without_features_gets_the_featureless_recipe():
+    def normalization(dataset, settings=""):
         (job,) = plan_jobs(dataset, "ml-gcn", settings.split(), DEFAULT)
-        return job.experiment.key
+        return job.experiment.settings["model"]["normalization"]
 
-    def earlier_key(dataset, settings=""):
-        settings += " train.weight_decay=0 decision.rule=tuned"
-        (job,) = plan_jobs(dataset, "ml-gcn", settings.split(), Config("earlier"))
-        return job.experiment.key
-
-    bare = random_graph(features=None)
-    assert key(bare) != earlier_key(bare) == key(bare, EARLIER_RECIPE)
-    for case in [
-        (random_graph(),),
-        (random_graph(), "data.features=none"),
-        ("synthetic", "synthetic.features=0 synthetic.nodes=50"),
-    ]:
-        assert key(*case) == earlier_key(*case)
+    assert normalization(random_graph(features=None)) == "row"
+    assert normalization("synthetic", "synthetic.features=0 synthetic.nodes=50") == "row"
+    assert normalization(random_graph()) == normalization(random_graph(), "data.features=none")
+    assert normalization(random_graph()) == "auto"
 
 
 def test_tune_starts_from_the_featureless_recipe_and_takes_its_section(tmp_path):
     bare = random_graph(features=None)
     Path("space.yaml").write_text("per_dataset: {featureless: {trials: 2, train.epochs: [1, 2]}}")
-    chosen = choose_datasets(bare, DEFAULT), choose_models("gcn", DEFAULT)
-    (study,) = make_studies(DEFAULT, *chosen, {}, load_space("space.yaml"), {}, Graphs(), tmp_path)
+    (study,) = make_studies(Request.read(bare, "gcn"), load_space("space.yaml"), {}, tmp_path)
     assert study.base.experiment == plan_jobs(bare, "gcn", config=DEFAULT)[0].experiment
     assert (study.budget.trials, list(study.searched)) == (2, ["train.epochs"])

@@ -5,6 +5,7 @@ import json
 import math
 import random
 
+from bench.models.settings import TrainSettings
 from bench.store.folder import Contents, ResultsFolder, Trial
 from bench.store.records import Curve, Details, Experiment, Record, Slice
 
@@ -27,7 +28,7 @@ def experiment(dataset="yeast", model="gcn", changes=None, **fields):
         "data": {"features": "raw"},
         "split": published if single else published | {"kind": "random", "train": 0.6, "val": 0.2},
         "model": {"layers": 2, "hidden": 16},
-        "train": {"epochs": 200, "lr": 0.01, "select": "last"},
+        "train": TrainSettings(select="last").model_dump(),
         "decision": {"rule": "argmax" if single else "0.5"},
     }
     for key, value in (changes or {}).items():

@@ -19,11 +19,6 @@ def test_a_look_depends_on_neither_company_nor_order_nor_display_name():
     assert few == {"Ours": many["net:Mine"], "ML-GCN": many["ML-GCN"]}
 
 
-def test_released_looks_stay():
-    pinned = {"gcn": ("#0072B2", "o"), "fusion": ("#882255", "d"), "net:Mine": ("#9E1010", ">")}
-    assert {model: (look(model)["color"], look(model)["marker"]) for model in pinned} == pinned
-
-
 def test_listed_models_share_no_colour_or_marker_and_others_are_hollow():
     for part in ("color", "marker"):
         assert len({look(model)[part] for model in LISTED}) == len(LISTED)

@@ -150,7 +150,7 @@ def test_a_users_own_gcn():
     ("changes", "fields", "reason"),
     [
         ({"decision.rule": "tuned"}, {}, "decision rule differs.*--set decision.rule=0.5 "),
-        ({"noise.wrong_labels": 0.1}, {}, "noise differs.*--set noise.wrong_labels=0 "),
+        ({"noise.wrong_labels": 0.1}, {}, "noise differs.*--set noise.wrong_labels=0.0 "),
         ({"split.inductive": True}, {}, "split differs.*--set split.inductive=false "),
         ({}, {"fingerprint": "other"}, "data differs.*--datasets yeast and --config tuned"),
     ],

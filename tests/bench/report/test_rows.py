@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.report.statistics.rows import make_rows
-from tests.bench.report.factory import experiment, record, records
+from tests.bench.report.factory import experiment, record
 
 
 def rows_of(*experiments):
@@ -41,22 +41,15 @@ def test_changed_data_and_changed_code_are_told_apart():
         *("fingerprint=aaaaaaaa", "fingerprint=bbbbbbbb")
     ]
     assert labels(experiment(), experiment(revision="2")) == ["revision=1", "revision=2"]
-    assert labels(experiment(key="a"), experiment(key="b")) == ["experiment=a", "experiment=b"]
+    same = experiment(key="a"), experiment(key="b", given_labels=True)
+    assert labels(*same) == ["experiment=a", "experiment=b"]
 
 
-def test_a_setting_that_older_records_lack():
-    def newer(residual, layers):
-        return experiment(changes={"model.residual": residual, "model.layers": layers})
-
-    assert labels(experiment(), newer(False, 3)) == ["layers=2", "layers=3"]
-    assert labels(experiment(), newer(True, 3)) == ["layers=2", "layers=3, residual=true"]
-    assert labels(experiment(), newer(False, 2)) == ["", "residual=false"]
-
-
-def test_one_key_stored_by_two_releases_is_one_row():
-    old, new = experiment(key="k"), experiment(key="k", changes={"model.residual": False})
-    [row] = make_rows([record(old, 0, 0.5), record(new, 1, 0.7)])
+def test_rows_follow_the_settings_and_not_the_keys():
+    [row] = make_rows([record(experiment(key="a"), 0, 0.5), record(experiment(key="b"), 1, 0.7)])
     assert row.values("micro_f1") == {0: 50, 1: 70}
+    other = experiment(key="a", changes={"model.layers": 3})
+    assert labels(experiment(key="a"), other) == ["layers=2", "layers=3"]
 
 
 CHANGES = st.dictionaries(
@@ -71,9 +64,3 @@ def test_every_key_has_its_own_row_and_label(variants):
     made = [experiment(changes=c, fingerprint=f, revision=r) for c, f, r in variants]
     assert len(set(labels(*made))) == len({each.key for each in made})
     assert labels(*made) == labels(*reversed(made))
-
-
-def test_a_record_from_before_a_setting_existed_had_its_default():
-    old = records("yeast", "gcn", [0.5])
-    new = records("yeast", "gcn", [0.5], {"train.loss": "cross_entropy", "model.hidden": 8})
-    assert [row.label for row in make_rows(old + new)] == ["hidden=8", "hidden=16"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.datamodules.catalog import GROUPS, source_name
+from bench.datamodules.catalog import GROUPS
 from bench.errors import BenchError
 from bench.models.catalog import resolve_model
 from bench.report import names
@@ -96,7 +96,7 @@ def test_a_model_is_found_by_what_run_was_given(prefix):
 
 
 def test_the_groups_are_the_catalogs():
-    assert {group: tuple(map(source_name, own)) for group, own in GROUPS.items()} == names.GROUPS
+    assert {group: tuple(own) for group, own in GROUPS.items() if group != "all"} == names.GROUPS
 
 
 def test_display_names(tmp_path, caplog):

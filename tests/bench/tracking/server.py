@@ -27,6 +27,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.runs, self.views, self.deleted = {}, [], set()
+        self.conflicts = 0  # requests for a deleted run, which get 409
         self.limited, self.refused = None, 0  # a text whose requests get 429, and how many did
         self.answering = threading.Event()
         self.answering.set()
@@ -56,7 +57,9 @@ class Server(ThreadingHTTPServer):
     def _upsert(self, variables):
         project, name = variables["project"], variables["name"]
         if name in self.deleted:
-            return {"errors": [{"message": f"run {name} was previously created and deleted"}]}
+            self.conflicts += 1
+            message = f"run {name} was previously created and deleted; try a new run id"
+            return {"errors": [{"message": message}], "data": {"upsertBucket": None}}
         run = self.runs.setdefault((project, name), Run())
         run.fields |= {key: value for key, value in variables.items() if value is not None}
         owner = {"name": project, "entity": {"name": ENTITY}}
@@ -105,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
             answer = self.server.stream(*self.path.split("/")[-3:-1], json.loads(body))
         content = json.dumps(answer).encode()
         with suppress(OSError):  # the client may have given up
-            self.send_response(200)
+            self.send_response(409 if "errors" in answer else 200)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()

@@ -89,7 +89,7 @@ def test_curves_arrive_before_the_pack_ends(tmp_path, server, monkeypatch, warni
 
 
 def test_sync_completes_broken_runs_and_never_duplicates(tmp_path, stored, server, command):
-    failed, interrupted = stored
+    failed = stored[0]
     tracker = Tracker(Tracking("online"), ResultsFolder(tmp_path))
     with pytest.raises(KeyboardInterrupt), tracker:
         tracker.start([])
@@ -109,9 +109,18 @@ def test_sync_completes_broken_runs_and_never_duplicates(tmp_path, stored, serve
     server.runs.clear()
     assert command("wandb", "sync", "--results", tmp_path) == 0
     assert not server.runs
-    server.deleted.add(f"{interrupted.experiment.key}-{interrupted.seed}")
-    assert command("wandb", "sync", "--results", tmp_path, "--wandb-project", "other") == 0
-    assert [project for project, _ in server.runs] == ["other"] * 2
+
+
+def test_a_run_that_was_deleted_there_is_asked_for_once(
+    tmp_path, stored, server, monkeypatch, command
+):
+    monkeypatch.setitem(writer._SETTINGS, "init_timeout", 3)
+    server.deleted.add(f"{stored[0].experiment.key}-{stored[0].seed}")
+    assert command("wandb", "sync", "--results", tmp_path) == 0
+    assert len(trials(server)) == 1 and server.conflicts
+    server.conflicts = 0
+    assert command("wandb", "sync", "--results", tmp_path) == 0
+    assert not server.conflicts
 
 
 def test_no_login_is_one_line_and_no_prompt(tmp_path, stored, server, monkeypatch):

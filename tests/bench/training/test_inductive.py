@@ -15,8 +15,9 @@ from bench.datamodules.settings import SplitRule
 from bench.errors import BenchError
 from bench.models import GCN, Output
 from bench.plan.config import Config
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
 from bench.plan.overrides import parse_overrides
+from bench.plan.request import Request, choose_models
+from bench.plan.sources import choose_datasets
 from bench.report.statistics.comparison import compare
 from bench.report.tables import notes
 from bench.store.folder import Contents
@@ -166,7 +167,7 @@ class Embedded(torch.nn.Module):
 def test_a_model_that_cannot_score_unseen_nodes_declines(model, features, reason):
     config, graph = Config("test"), random_graph(features=features)
     chosen = choose_datasets(graph, config), choose_models([model, "prior"], config)
-    plan = make_plan(config, *chosen, parse_overrides({"split.inductive": True}), Graphs())
+    plan = Request(config, *chosen, parse_overrides({"split.inductive": True})).plan()
     assert [job.spec.name for job in plan.jobs] == ["prior"]
     assert reason in plan.omissions[0].reason
 

@@ -14,9 +14,10 @@ from bench.errors import BenchError
 from bench.models import GCN, NodeClassifier, Output
 from bench.plan.config import Config
 from bench.plan.estimates import estimate
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
 from bench.plan.overrides import parse_overrides
 from bench.plan.packs import Capacity, make_packs
+from bench.plan.request import Request, choose_models
+from bench.plan.sources import choose_datasets
 from bench.training.fit import build, quiet_lightning
 from tests.graphs import random_graph
 from tests.jobs import logits_of, plan_jobs, train
@@ -136,7 +137,7 @@ def test_a_modules_reach_is_found(module, hops):
 def test_a_module_that_needs_the_whole_graph_declines(caplog):
     config, changes = Config("test"), parse_overrides({"train.batch_size": 8, "train.fanout": 2})
     models = choose_models([graph_norm, "mlp", "prior"], config)
-    plan = make_plan(config, choose_datasets(random_graph(), config), models, changes, Graphs())
+    plan = Request(config, choose_datasets(random_graph(), config), models, changes).plan()
     (omission,) = plan.omissions
     assert omission.model == "graph_norm" and "mean over the whole graph" in omission.reason
     assert [(job.recipe.batch_size, job.recipe.fanout) for job in plan.jobs] == [
@@ -147,8 +148,33 @@ def test_a_module_that_needs_the_whole_graph_declines(caplog):
 
 
 def test_a_module_that_counts_outgoing_edges_declines_a_directed_graph():
-    settings = {"train.batch_size": 8, "data.direction": "along"}
-    assert plan_jobs(random_graph(directed=True), cheb, settings) == []
+    def outgoing(i, o):
+        class Net(torch.nn.Linear):
+            def forward(self, x, edge_index):
+                sent = torch.bincount(edge_index[0], minlength=len(x))
+                return super().forward(x) * (1 + sent[:, None])
+
+        return Net(i, o)
+
+    def plan(direction):
+        settings = {"train.batch_size": 8, "data.direction": direction}
+        models = [outgoing, SAGE]
+        return Request.read(random_graph(directed=True), models, Config("test"), settings).plan()
+
+    assert len(plan("undirected").jobs) == 2
+    (omission,) = plan("along").omissions
+    assert omission.model == "outgoing" and "more than what reaches it" in omission.reason
+
+
+def test_a_modules_seeds_leave_the_gpus_generator_alone(monkeypatch):
+    """Else finding its reach, at the first step, would give every seed one dropout stream there."""
+    seeded = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeded.append)
+    torch.manual_seed(5)
+    assert seeded == [5]
+    for settings in {"train.batch_size": 20}, {}:
+        train(random_graph(edges=200), SAGE, settings | {"train.epochs": 2}, seeds=[3])
+    assert seeded == [5]
 
 
 def test_a_record_warns_where_sampling_was_not_what_it_seemed(monkeypatch):
@@ -158,7 +184,7 @@ def test_a_record_warns_where_sampling_was_not_what_it_seemed(monkeypatch):
 
     assert "train.fanout did nothing" in warnings(Edgeless)
     assert "fanout" not in warnings(SAGE)
-    monkeypatch.setattr("bench.models.wrapper.find_hops", lambda *_: 1)
+    monkeypatch.setattr("bench.models.plain.wrapper.find_hops", lambda *_: 1)
     assert "looks further" in warnings(SAGE)
 
 
@@ -219,10 +245,10 @@ def test_a_job_that_does_not_fit_is_told_a_batch_size_that_does(model):
     settings = {"synthetic.nodes": 20_000, "synthetic.edges": 40_000, "model.hidden": 2048}
     (job,) = plan_jobs("synthetic", model, settings | {"train.shortcuts": model != SAGE})
     card = Capacity("cuda", 1, 0.6 * estimate(job).memory(1))
-    with pytest.raises(BenchError, match="would fit in mini-batches") as refusal:
-        make_packs([(job, [0, 1])], card)
-    advice = str(refusal.value).split("--set ")[1].split(". ")[0].split()
+    (whole,) = make_packs([(job, [0, 1])], card)
+    assert "would fit in mini-batches" in whole.refusal
+    advice = whole.refusal.split("--set ")[1].split(". ")[0].split()
     (job,) = plan_jobs("synthetic", model, settings | dict(word.split("=") for word in advice))
     assert [pack.seeds for pack in make_packs([(job, [0, 1])], card)] == [(0,), (1,)]
-    with pytest.raises(BenchError, match=r"No train\.batch_size would fit"):
-        make_packs([(job, [0])], replace(card, memory=1))
+    (whole,) = make_packs([(job, [0])], replace(card, memory=1))
+    assert "No train.batch_size would fit" in whole.refusal

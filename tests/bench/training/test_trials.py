@@ -10,7 +10,7 @@ from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.models import GCN
 from bench.store.records import Failure
-from bench.training.usage import PeakMemory
+from bench.training.provenance import PeakMemory
 from tests.graphs import random_graph
 from tests.jobs import logits_of, plan_jobs, train
 from tests.models.test_gcn import GRAPHS

@@ -66,8 +66,6 @@ def test_other_candidates_score_as_without_pruning_in_another_study(searched, pa
     for trial in kept:
         twin = plain.trials[trial.number]
         assert (trial.score, trial.validation) == (twin.score, twin.validation)
-    written = [path.read_text() for path in Path("results").rglob("*.*")]
-    assert len(written) == 11 and not any("prun" in text or "checks" in text for text in written)
 
 
 def test_workers_packs_and_a_restart_change_nothing(searched, packs):

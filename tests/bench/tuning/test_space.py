@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from bench.errors import BenchError
 from bench.models.catalog import MODELS, resolve_model
 from bench.plan.config import load_config
-from bench.plan.experiments import choose_datasets
+from bench.plan.request import Request
+from bench.plan.sources import choose_datasets
 from bench.tuning.dimensions import Choice, Range, parse_dimension
 from bench.tuning.space import Budget, load_space, shipped_spaces
 from bench.tuning.study import make_setups
@@ -17,7 +18,7 @@ def setups(space, datasets="cora", models=("gcn",), overrides=None):
     config = load_config("default")
     specs = [resolve_model(model) for model in models]
     sources = choose_datasets(datasets, config)
-    return make_setups(config, sources, specs, overrides or {}, load_space(space))
+    return make_setups(Request(config, sources, specs, overrides or {}), load_space(space))
 
 
 @pytest.mark.parametrize("name", shipped_spaces())

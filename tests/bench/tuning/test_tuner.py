@@ -18,7 +18,8 @@ from bench.datamodules.graph import Split
 from bench.datamodules.settings import SplitRule
 from bench.errors import BenchError
 from bench.plan.config import load_config, read_yaml
-from bench.plan.experiments import Graphs, choose_datasets, choose_models, make_plan
+from bench.plan.request import Request, choose_models
+from bench.plan.sources import choose_datasets
 from bench.store.folder import Contents, ResultsFolder
 from bench.tuning import tuner
 from bench.tuning.output import summary
@@ -51,7 +52,7 @@ def write(name, text):
 def planned(path):
     config = load_config(path)
     chosen = choose_datasets(None, config), choose_models(None, config)
-    return [job.experiment for job in make_plan(config, *chosen, {}, Graphs()).jobs]
+    return [job.experiment for job in Request(config, *chosen, {}).plan().jobs]
 
 
 def test_equal_budgets_on_validation_nodes_and_other_seeds(packs):
@@ -227,13 +228,6 @@ def test_stored_trials_old_damaged_and_newer(packs):
     assert path.read_text() == newer
 
 
-def test_a_studys_key_stays_the_same_in_every_release():
-    space = write("space.yaml", "{model.hidden: [8, 16], train.lr: {low: 0.01, high: 0.1}}")
-    options = {"space": space, "config": write("base.yaml", ""), "trials": 1}
-    [study] = tune({"mine": random_graph()}, **options)
-    assert study.folder.path == Path("results/tuned/tuning/mine/gcn-082e74fe99506b0a")
-
-
 def test_no_file_of_the_users_is_overwritten(packs):
     mine = write("mine.yaml", "seeds: 3")
     tuned = write("tuned.yaml", "tuning: {}")
@@ -254,15 +248,14 @@ def test_the_extra_is_named(monkeypatch):
         tune()
 
 
-@pytest.mark.parametrize("has_checksum", [True, False], ids=["new", "of the first release"])
 @pytest.mark.parametrize("edit", ["none", "line ends", "value", "comment", "dropped setting"])
-def test_a_config_is_replaced_only_if_it_is_unedited(has_checksum, edit):
+def test_a_config_is_replaced_only_if_it_is_unedited(edit):
     def tune(trials):
         return tuner.tune("synthetic", "gcn", trials=trials, seeds=1, overrides=TINY)
 
     tune(2)
     path = Path("results/tuned/tuned.yaml")
-    text = path.read_text() if has_checksum else re.sub("# Checksum.*\n", "", path.read_text())
+    text = path.read_text()
     edited = {
         "none": text,
         "line ends": text.replace("\n", "\r\n"),
@@ -274,9 +267,8 @@ def test_a_config_is_replaced_only_if_it_is_unedited(has_checksum, edit):
     if edit in ("none", "line ends"):
         tune(3)
         assert "trials: 3" in path.read_text()
-        assert [p.read_bytes() for p in path.parent.glob("*.bak")] == [edited] * (not has_checksum)
     else:
-        with pytest.raises(BenchError, match="was edited after `tune` wrote it"):
+        with pytest.raises(BenchError, match="been edited after `tune` wrote it"):
             tune(3)
         assert path.read_bytes() == edited
 

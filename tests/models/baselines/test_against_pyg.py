@@ -13,7 +13,7 @@ from bench.datamodules.pyg import unlabelled_data
 from bench.errors import BenchError
 from bench.models.baselines import attention
 from bench.models.catalog import MODELS
-from bench.models.settings import settings_in_key
+from bench.models.layers import receptive_field
 from tests.graphs import random_graph
 from tests.jobs import logits_of, train
 
@@ -26,13 +26,15 @@ def stack(model, x, apply, activation=F.relu):
     for index, conv in enumerate(model.convs):
         h = activation(x) if index else x
         x = apply(conv, h)
-        if hasattr(model, "learned_residuals"):
+        if getattr(model, "learned_residuals", None):
             x = x + linear(model.learned_residuals[index], h)
         for norm in getattr(model, "norms", [])[index : index + 1]:
+            if norm.kind == "none":
+                continue
             weights = {"weight": norm.weight[0], "bias": norm.bias[0]}
             kind = torch.nn.BatchNorm1d if norm.kind == "batch" else torch.nn.LayerNorm
             x = call(kind(x.shape[1]), weights, x)
-    if hasattr(model, "linear_head"):
+    if getattr(model, "linear_head", None):
         return linear(model.linear_head, activation(x)), activation(x)
     return x, h
 
@@ -143,7 +145,7 @@ def test_sage_on_features_that_are_mostly_one_value_a_column():
     packed, model = make("sage", data).eval(), make("sage", alone).eval()
     batch = alone.batch("train")
     logits, expected = model(batch).logits, sage(model, unlabelled_data(alone.inputs), True)[0]
-    sources = model._field(batch, 2, False).blocks[0].sources
+    sources = receptive_field(batch, 2, model.matrix).blocks[0].sources
     assert batch.derived((type(model), sources), list)  # the factors were used
     torch.testing.assert_close(logits, expected[batch.index], atol=2e-5, rtol=1e-4)
     assert torch.equal(packed(data.batch("train")).logits[1], logits[0])
@@ -241,13 +243,3 @@ def test_luos_options_give_a_seed_the_same_bits_in_a_pack(name):
         (alone,) = train(random_graph(), name, settings | changes, [1])
         _, packed = train(random_graph(), name, settings | changes, [0, 1])
         np.testing.assert_array_equal(logits_of(alone), logits_of(packed))
-
-
-def test_a_subclass_keeps_the_key_that_it_had_before_luos_options():
-    class Own(MODELS["sage"].settings):
-        linear_head: bool = False
-
-    options = {"norm_layer", "learned_residual", "linear_head"}
-    assert options & settings_in_key(Own()).keys() == {"linear_head"}
-    assert options & settings_in_key(MODELS["gcn"].settings()).keys() == {"norm_layer"}
-    assert settings_in_key(Own(norm_layer="batch"))["norm_layer"] == "batch"

@@ -7,8 +7,8 @@ import torch
 from bench.datamodules import GraphDataModule
 from bench.models import MLGCN
 from bench.models.layers import Streams
-from bench.models.negatives import DeviceSampler, Noise
 from bench.models.packed import splitmix
+from bench.models.packed.negatives import DeviceSampler, Noise
 from tests.graphs import random_graph
 
 CPU = torch.device("cpu")

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from bench.plan.config import load_config
-from bench.plan.experiments import Graphs, Job, choose_datasets, choose_models, make_plan
+from bench.plan.experiments import Job
+from bench.plan.request import Request, choose_models
+from bench.plan.sources import choose_datasets
 from bench.store.folder import ResultsFolder
 from tests.bench.execute.harness import ROOT, command, files
 
@@ -26,7 +28,7 @@ def jobs(stored):
     config = load_config(FIXTURE.path.with_suffix(".yaml"))
     revisions = {record.experiment.model: record.experiment.revision for record in stored.records}
     specs = [replace(s, revision=revisions[s.name]) for s in choose_models([*revisions], config)]
-    plan = make_plan(config, choose_datasets(None, config), specs, {}, Graphs())
+    plan = Request(config, choose_datasets(None, config), specs, {}).plan()
     return {job.experiment.model: job for job in plan.jobs}
 
 
@@ -44,9 +46,9 @@ def test_every_document_opens(stored):
         assert FIXTURE.details(record).curves["train/loss"].epochs == list(range(1, 11))
 
 
-def test_the_same_config_still_gives_the_same_keys(stored, jobs):
-    assert {job.experiment.key for job in jobs.values()} == {
-        record.experiment.key for record in stored.records
+def test_the_same_config_still_gives_the_same_experiments(stored, jobs):
+    assert {job.experiment.identity for job in jobs.values()} == {
+        record.experiment.identity for record in stored.records
     }
 
 

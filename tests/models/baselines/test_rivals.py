@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from scipy.sparse.csgraph import shortest_path
 
 from bench.datamodules.datamodule import GraphDataModule
+from bench.models.baselines import planetoid
 from bench.models.catalog import resolve_model
-from bench.models.rivals import planetoid
 from bench.plan.config import load_config
 from bench.plan.recipes import recipes_for
 from bench.training.fit import build, fit

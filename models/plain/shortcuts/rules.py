@@ -8,8 +8,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bench.models.shortcuts import expressions as ex
-from bench.models.shortcuts.deferred import RULES, Deferred, Recording, Rule, is_ordinary, real
+from bench.models.plain.shortcuts import expressions as ex
+from bench.models.plain.shortcuts.deferred import (
+    RULES,
+    Deferred,
+    Recording,
+    Rule,
+    is_ordinary,
+    real,
+)
 
 SPARSE_FEATURES, SPARSE_PRODUCTS = "sparse features", "sparse products along edges"
 # Nanoseconds on one core. Fixed, and not timed, since an experiment's key depends on them.

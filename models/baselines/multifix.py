@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
 from bench.models.baselines.embedding_cache import cached_embedding
-from bench.models.catalog import DeepWalkSettings, MultiFixSettings
 from bench.models.layers import (
     Dropout,
     GraphConvolution,
@@ -23,6 +22,7 @@ from bench.models.layers import (
     receptive_field,
     transform,
 )
+from bench.models.settings import DeepWalkSettings, MultiFixSettings
 
 
 class MultiFix(NodeClassifier):

@@ -14,11 +14,13 @@ from bench.datamodules.batch import CPU
 from bench.datamodules.graph import Matrix
 from bench.datamodules.inputs import LARGEST_DENSE_IDENTITY, GraphInputs
 from bench.datamodules.pyg import edge_tensors, sparse_identity
-from bench.models.memory import STEP, peak_bytes
-from bench.models.shortcuts.calls import deferred_features
-from bench.models.shortcuts.comparison import Results, compare
-from bench.models.shortcuts.deferred import NoShortcut
-from bench.models.wrapper import ModuleClassifier, ModuleGraph, made_up_labels
+from bench.models.packed.random import aside
+from bench.models.plain.contract import made_up_labels
+from bench.models.plain.memory import STEP, peak_bytes
+from bench.models.plain.shortcuts.calls import deferred_features
+from bench.models.plain.shortcuts.comparison import Results, compare
+from bench.models.plain.shortcuts.deferred import NoShortcut
+from bench.models.plain.wrapper import ModuleClassifier, ModuleGraph
 from bench.plugins import describe_error
 
 OPERATION = 70_000  # nanoseconds that deferring one costs, against what rules.py reckons it saves
@@ -93,7 +95,7 @@ class Rehearsal:
             raise NoShortcut("it needs the whole of every tensor")
         if if_they_pay and saved <= OPERATION * x.recording.operations:
             raise NoShortcut("shortcuts would save it little on this graph")
-        return (*sorted(savings), *[WITHIN_REACH] * x.recording.picks_rows)
+        return (*sorted(savings), *([WITHIN_REACH] if x.recording.picks_rows else []))
 
     @cached_property
     def _compared_share(self) -> float:
@@ -137,7 +139,7 @@ class Rehearsal:
                     features if isinstance(features, np.ndarray) else features.toarray()
                 )
             graph = ModuleGraph(x, *edge_tensors(adjacency), torch.tensor(scored))
-            torch.manual_seed(0)
+            torch.default_generator.manual_seed(0)
             module = self.model.make()
             for weight in module.parameters():  # a weight that starts at zero would hide an error
                 if not torch.nn.parameter.is_lazy(weight) and not weight.any():
@@ -151,7 +153,7 @@ class Rehearsal:
             gradients = [torch.zeros(()) if w.grad is None else w.grad.to_dense() for w in weights]
             return {"logits": results, "gradients": gradients}
 
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        with aside(), torch.enable_grad():
             _or_no_shortcut(lambda: compare(run))
 
 

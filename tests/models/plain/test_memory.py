@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch_geometric.utils import to_dense_adj
 
-from bench.models import memory
+from bench.models.plain import memory
 
 STEPS = {
     "rows": lambda n: torch.ones(n, 50).sin().cos(),

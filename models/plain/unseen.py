@@ -10,9 +10,9 @@ from bench.datamodules.batch import Labelled, NodeBatch
 from bench.datamodules.inductive import subgraph
 from bench.datamodules.inputs import GraphInputs
 from bench.models.base import NodeClassifier
-from bench.models.hops import magnify_weights
 from bench.models.packed.neighbours import neighbourhood
-from bench.models.wrapper import ONE_SIZE, ModuleClassifier
+from bench.models.plain.hops import magnify_weights
+from bench.models.plain.wrapper import ONE_SIZE, ModuleClassifier
 from bench.plugins import describe_error
 
 if TYPE_CHECKING:

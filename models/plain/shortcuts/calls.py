@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from bench.datamodules.graph import Matrix
-from bench.models.shortcuts import expressions as ex
-from bench.models.shortcuts.deferred import Deferred, NoShortcut, Recording
-from bench.models.shortcuts.routes import Rows
-from bench.models.shortcuts.rules import expression_of
+from bench.models.plain.shortcuts import expressions as ex
+from bench.models.plain.shortcuts.deferred import Deferred, NoShortcut, Recording
+from bench.models.plain.shortcuts.routes import Rows
+from bench.models.plain.shortcuts.rules import expression_of
 
 
 def deferred_features(features: Matrix, device: torch.device) -> Deferred:

@@ -11,12 +11,12 @@ from torch_geometric.utils import scatter, softmax
 from bench.datamodules import GraphDataModule
 from bench.datamodules.batch import CPU
 from bench.datamodules.pyg import edge_tensors, feature_tensor
-from bench.models.shortcuts import expressions
-from bench.models.shortcuts.calls import deferred_features, rows_of_results
-from bench.models.shortcuts.comparison import compare
-from bench.models.shortcuts.deferred import NoShortcut, real
+from bench.models.plain.shortcuts import expressions
+from bench.models.plain.shortcuts.calls import deferred_features, rows_of_results
+from bench.models.plain.shortcuts.comparison import compare
+from bench.models.plain.shortcuts.deferred import Deferred, NoShortcut, real
 from tests.graphs import random_graph
-from tests.models.shortcuts.awkward import DEFERRED, NODES, PLAIN, WithLabels
+from tests.models.plain.awkward import DEFERRED, NODES, PLAIN, WithLabels
 
 SCORED = torch.tensor([0, 7, 30, 31, 150, 299])  # the first has no edge
 
@@ -163,3 +163,22 @@ def test_any_program_gives_what_it_gives_on_plain_tensors(program):
         return Program(features, features)
 
     compare(training(make, inputs_of()))
+
+
+@pytest.mark.filterwarnings("ignore:The usage of `scatter")
+def test_what_pyg_asks_of_a_message_on_cuda_computes_nothing(monkeypatch):
+    inputs = inputs_of()
+    x, edges = deferred_features(inputs.features, CPU), edge_tensors(inputs.adjacency)[0]
+    linear = torch.nn.Linear(inputs.num_features, 4)
+    monkeypatch.setattr(Deferred, "is_cuda", True)
+
+    def forward():
+        messages = linear(x)[edges[0]]
+        assert (messages.requires_grad, x.requires_grad) == (torch.is_grad_enabled(), False)
+        result = scatter(messages, edges[1], 0, NODES, "max")
+        assert messages.expression is not None
+        return [result]
+
+    for is_training in True, False:
+        with torch.set_grad_enabled(is_training):
+            rows_of_results(forward, x, SCORED)

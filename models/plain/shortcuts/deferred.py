@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from bench.datamodules.graph import Matrix
-from bench.models.shortcuts.expressions import Expression, evaluate
-from bench.models.shortcuts.routes import Routes
+from bench.models.plain.shortcuts.expressions import Expression, evaluate
+from bench.models.plain.shortcuts.routes import Routes
 
 Rule = Callable[..., Any]
 RULES: dict[Callable[..., Any], Rule] = {}  # a rule gives None for a call that it does not cover
@@ -84,6 +84,15 @@ class Deferred(Tensor):
         view.origin = self, again
         self.views = [*(own for own in self.views if own() is not None), weakref.ref(view)]
         return view
+
+    @property
+    def requires_grad(self) -> bool:
+        """On CUDA, PyG's scatter asks this of every message."""
+        return (self.expression or self.tensor).requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        self.realised().requires_grad = value
 
     @property
     def is_sole_owner(self) -> bool:

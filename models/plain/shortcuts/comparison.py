@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from bench.models.shortcuts.deferred import NoShortcut
-from bench.models.shortcuts.rules import draw_seed
+from bench.models.plain.shortcuts.deferred import NoShortcut
+from bench.models.plain.shortcuts.rules import draw_seed
 
 # Relative to a tensor's norm. Rounding can flip a ReLU, which moves gradients but not logits.
 TOLERANCES = {"logits": 1e-4, "gradients": 1e-2}

@@ -9,8 +9,8 @@ from bench.datamodules.batch import NodeBatch
 from bench.datamodules.inputs import GraphInputs
 from bench.models.base import NodeClassifier
 from bench.models.baselines.polynomial import normalized_adjacency
-from bench.models.catalog import CorrectAndSmoothSettings
 from bench.models.layers import SparseOperator
+from bench.models.settings import CorrectAndSmoothSettings
 
 LARGEST_FACTOR = 1000
 LEAST = 1e-6  # keeps the logit of a score of 0 or 1 finite

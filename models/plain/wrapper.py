@@ -1,9 +1,7 @@
 """An ordinary torch module, called as `(x, edge_index)`, as a classifier."""
 
-import inspect
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,23 +11,23 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch, Sample
-from bench.datamodules.inputs import LARGEST_DENSE_IDENTITY, GraphInputs
-from bench.datamodules.pyg import edge_tensors, feature_tensor, sparse_identity
+from bench.datamodules.inputs import GraphInputs
+from bench.datamodules.pyg import edge_tensors, feature_tensor
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier, Output, Term
-from bench.models.factories import size_arguments
-from bench.models.hops import Logits, NotLocal, find_hops, magnify_weights
 from bench.models.packed.neighbours import neighbourhood, rows_for
-from bench.models.shortcuts.calls import deferred_features, rows_of_results
-from bench.models.shortcuts.deferred import real
+from bench.models.packed.random import aside
+from bench.models.plain.contract import OPTIONAL, Contract, optional_arguments, unpack
+from bench.models.plain.factories import size_arguments
+from bench.models.plain.hops import Logits, NotLocal, find_hops, magnify_weights
+from bench.models.plain.shortcuts.calls import deferred_features, rows_of_results
+from bench.models.plain.shortcuts.deferred import real
 from bench.plugins import describe_error
 
 if TYPE_CHECKING:
     from bench.datamodules.datamodule import GraphDataModule
 
-TRY_OUT_NODES = 11  # one more if there are as many labels, so that transposed logits show
 ONE_SIZE = "it runs only on a graph of one size, as if it had a vector for each node"
-OPTIONAL = ("edge_weight", "y_train", "train_mask")
 
 
 class ModuleGraph(NamedTuple):
@@ -38,13 +36,6 @@ class ModuleGraph(NamedTuple):
     edge_weight: Tensor
     scored: Tensor
     nodes: np.ndarray | None = None  # those that the rows stand for, if not all
-
-
-def made_up_labels(nodes: int, labels: int, training: Tensor) -> tuple[Tensor, Tensor]:
-    """A `y_train` and its `train_mask`."""
-    y = torch.zeros(nodes, labels)
-    y[training, training % labels] = 1
-    return y, y.any(1)
 
 
 class ModuleClassifier(NodeClassifier):
@@ -59,7 +50,6 @@ class ModuleClassifier(NodeClassifier):
     needs_hidden: ClassVar[bool] = False
     label: ClassVar[str] = "The model"
     graph_nodes: ClassVar[int] = 0
-    takes_any_graph = True
     shortcuts = False  # for those who have seen them agree with the plain path
 
     @classmethod
@@ -71,10 +61,16 @@ class ModuleClassifier(NodeClassifier):
     def build(self) -> None:
         if len(self.seeds) != 1:
             raise BenchError(f"{self.label} trains one seed at a time.")
-        self._try_out_somehow()
-        torch.manual_seed(self.seeds[0])
+        multilabel = self.task.multilabel
+        self.contract = Contract(self.label, self.out_channels, multilabel, self.needs_hidden)
+        # On copies, since layers may cache the graph that they first see.
+        traits = self.contract.try_out(self.make, self.graph_nodes, self.in_channels)
+        self.takes_any_graph = traits.takes_any_graph
+        self.returns_hidden = traits.hidden_channels is not None
+        self.hidden_channels = traits.hidden_channels or 0
+        torch.default_generator.manual_seed(self.seeds[0])
         self.module = self.make()
-        self.named = _named(self.module)
+        self.named = optional_arguments(self.module)
         self.has_losses = callable(getattr(self.module, "extra_losses", None))
         self.reads_labels = self.has_losses or bool({"y_train", "train_mask"} & set(self.named))
         self._all_logits: Tensor | None = None
@@ -98,90 +94,6 @@ class ModuleClassifier(NodeClassifier):
             raise BenchError(f"{self.label} has no parameters to train. Give it at least one.")
         return module.cpu()
 
-    def _try_out_somehow(self) -> None:
-        few = TRY_OUT_NODES + (self.out_channels == TRY_OUT_NODES)
-        nodes, width = self.graph_nodes, self.in_channels
-        try:
-            self._try_out(torch.ones(few, width))
-            return None
-        except BenchError as error:
-            first_error = error
-        self.takes_any_graph = False  # it may hold a vector for each node
-        attempts: list[Any] = [sparse_identity] * (nodes == width)
-        attempts += [torch.ones] * (0 < nodes * width <= LARGEST_DENSE_IDENTITY**2)
-        for features in attempts:
-            with suppress(BenchError):
-                return self._try_out(features(nodes, width))
-        raise first_error
-
-    def _try_out(self, x: Tensor) -> None:
-        nodes = len(x)
-        module = self.make()  # a copy, since layers may cache the graph that they first see
-        ring = torch.stack([torch.arange(nodes), torch.arange(nodes).roll(1)])
-        arguments = x, torch.cat([ring, ring.flip(0)], 1)
-        y, mask = made_up_labels(nodes, self.out_channels, torch.arange(2 * nodes // 3))
-        given = dict(zip(OPTIONAL, (torch.ones(2 * nodes), y, mask), strict=True))
-        named = _named(module)
-        call = ", ".join(["x", "edge_index", *named])
-        try:
-            with torch.no_grad():
-                logits, hidden = _unpack(module.eval()(*arguments, **{n: given[n] for n in named}))
-        except Exception as error:
-            raise BenchError(
-                f"{self.label} failed when called as module({call}) "
-                f"on a graph of {nodes} nodes with {self.in_channels} features: "
-                f"{describe_error(error)}."
-            ) from None
-        expected = (nodes, self.out_channels)
-        if not isinstance(logits, Tensor) or logits.shape != expected:
-            found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-            raise BenchError(
-                f"{self.label} must return logits of shape (nodes, out_channels), here "
-                f"{expected}, but returned {found}."
-            )
-        if self.out_channels > 1 and _is_normalised(logits, self.task.multilabel):
-            raise BenchError(
-                f"{self.label} returns the output of a softmax, and the suite applies its own "
-                "loss. Return the raw logits."
-            )
-        self.returns_hidden = isinstance(hidden, Tensor) and hidden.shape[:-1] == (nodes,)
-        if self.returns_hidden:
-            self.hidden_channels = hidden.shape[1]
-        elif self.needs_hidden:
-            raise BenchError(
-                f"ML-GCN's losses need hidden vectors. Make {self.label} return "
-                "(logits, hidden), with hidden of shape (nodes, width)."
-            )
-        if callable(extra_losses := getattr(module, "extra_losses", None)):
-            try:
-                # As in training: the losses may need what only that mode keeps.
-                result = module.train()(*arguments, **{name: given[name] for name in named})
-                terms = extra_losses(_unpack(result)[0], y, mask)
-            except Exception as error:
-                raise BenchError(
-                    f"{self.label} failed in extra_losses(logits, y_train, train_mask) on a graph "
-                    f"of {nodes} nodes: {describe_error(error)}."
-                ) from None
-            self._terms(terms)
-
-    def _terms(self, terms: Any) -> dict[str, Term]:
-        scalars = isinstance(terms, Mapping) and all(
-            isinstance(value, int | float) or (isinstance(value, Tensor) and value.numel() == 1)
-            for value in terms.values()
-        )
-        if not scalars:
-            raise BenchError(
-                f"{self.label}'s extra_losses must return {{name: scalar}}, such as "
-                '{"size": logits.square().mean()}.'
-            )
-        ours = {"fit", "node", "label"} if self.needs_hidden else {"fit"}
-        for name in sorted(ours & terms.keys()):
-            raise BenchError(f"The suite has a loss term {name!r}. Rename that of {self.label}.")
-        return {
-            name: Term(torch.as_tensor(value, dtype=torch.float32, device=self.device).view(1))
-            for name, value in terms.items()
-        }
-
     def call(
         self, module: nn.Module, graph: ModuleGraph, labels: Sequence[Tensor]
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
@@ -193,7 +105,7 @@ class ModuleClassifier(NodeClassifier):
 
         def forward() -> list[Tensor]:
             nonlocal every_logit
-            logits, hidden = _unpack(module(graph.x, graph.edge_index, **named))
+            logits, hidden = unpack(module(graph.x, graph.edge_index, **named))
             if module.training and self.has_losses:
                 logits = every_logit = real(logits)
             return [logits, hidden] if self.returns_hidden else [logits]
@@ -206,7 +118,7 @@ class ModuleClassifier(NodeClassifier):
         if self._hops is None:
             if not self.takes_any_graph:
                 raise NotLocal(ONE_SIZE)
-            with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            with aside(0), torch.inference_mode(False):
                 self._hops = find_hops(self._for_trying(), inputs)
         return self._hops
 
@@ -216,19 +128,18 @@ class ModuleClassifier(NodeClassifier):
         hops, found = self.hops(batch.inputs), []
         for tried in (hops + 1, hops):
             self._hops = tried
-            torch.manual_seed(0)
-            found.append(self(batch.part(Sample(np.arange(min(len(batch), 4))))).logits)
+            with aside(0):
+                found.append(self(batch.part(Sample(np.arange(min(len(batch), 4))))).logits)
         return bool((found[0] - found[1]).abs().max() > 1e-3 * found[0].abs().max())
 
     def _for_trying(self) -> Logits:
-        """A fresh copy of the module, to call on made-up graphs. It seeds torch."""
-        torch.manual_seed(0)
+        """A fresh copy of the module, to call on made-up graphs."""
         module = self.make().eval()
         magnify_weights(module)
 
         @torch.no_grad()
         def logits(x: Tensor, adjacency: sp.csr_array, nodes: Tensor) -> Tensor:
-            torch.manual_seed(0)
+            torch.default_generator.manual_seed(0)
             forget_graph(module)
             y = F.one_hot(nodes % self.out_channels, self.out_channels) * (nodes % 2.0)[:, None]
             graph = ModuleGraph(x, *edge_tensors(adjacency), torch.arange(len(x)))
@@ -268,7 +179,12 @@ class ModuleClassifier(NodeClassifier):
             return {}
         module: Any = self.module
         labels = (own.clone() for own in _training_labels(batch, self._nodes))
-        return self._terms(module.extra_losses(logits, *labels))
+        terms = module.extra_losses(logits, *labels)
+        self.contract.check_terms(terms)
+        return {
+            name: Term(torch.as_tensor(value, dtype=torch.float32, device=self.device).view(1))
+            for name, value in terms.items()
+        }
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         if self.recipe.optimizer == "sgd":
@@ -294,20 +210,3 @@ def forget_graph(module: nn.Module) -> None:
         if getattr(layer, "cached", False) is True:
             for name in [name for name in vars(layer) if name.startswith("_cached")]:
                 setattr(layer, name, None)
-
-
-def _named(module: nn.Module) -> list[str]:
-    parameters = inspect.signature(module.forward).parameters
-    return [name for name in OPTIONAL if name in parameters]
-
-
-def _is_normalised(output: Tensor, multilabel: bool) -> bool:
-    """Log-probabilities are harmless on single-label data, where they are valid logits."""
-    if multilabel and output.logsumexp(1).abs().max() < 1e-5:
-        return True
-    return bool(output.min() >= 0 and (output.sum(1) - 1).abs().max() < 1e-5)
-
-
-def _unpack(result: Any) -> tuple[Any, Any]:
-    is_pair = isinstance(result, tuple | list) and len(result) == 2
-    return tuple(result) if is_pair else (result, None)

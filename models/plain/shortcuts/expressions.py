@@ -17,7 +17,7 @@ from torch import Tensor
 
 from bench.models.packed.random import Streams
 from bench.models.packed.sparse import SparseOperator
-from bench.models.shortcuts.routes import Routes, Rows
+from bench.models.plain.shortcuts.routes import Routes, Rows
 
 _serials = count()
 Multiplied = Callable[["Expression"], "Expression"]
@@ -45,6 +45,9 @@ class Expression:
         self.total, self.empty, self.inputs = total, empty, inputs
         self.shape = (total, *empty.shape[1:])
         self.serial, self.has_grad = next(_serials), torch.is_grad_enabled()
+        self.requires_grad: bool = self.has_grad and (
+            empty.requires_grad or any(own.requires_grad for own in inputs)
+        )
         self.value: Tensor | None = None
 
     def needs(self, rows: Rows, routes: Routes) -> Rows:
@@ -65,6 +68,7 @@ class Expression:
 class Known(Expression):
     def __init__(self, value: Tensor) -> None:
         super().__init__(len(value), value.detach()[:0])
+        self.requires_grad = value.requires_grad
         self.settle(value)
 
 
@@ -242,6 +246,7 @@ class SparseProduct(Expression):
     def __init__(self, features: SparseFeatures, weight: Tensor) -> None:
         super().__init__(features.total, weight.new_empty(0, weight.shape[1]))
         self.features, self.weight = features, weight
+        self.requires_grad = self.has_grad and weight.requires_grad
 
     def compute(self, rows: Rows, routes: Routes, *inputs: Part) -> Tensor:
         return (self.features.operator(rows, routes) @ self.weight.unsqueeze(0)).squeeze(0)

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier, Output, Term
-from bench.models.catalog import CorGCNSettings
 from bench.models.layers import (
     Block,
     Linear,
@@ -22,6 +21,7 @@ from bench.models.layers import (
     receptive_field,
     transform,
 )
+from bench.models.settings import CorGCNSettings
 
 EXTRA_SHARE = 1 / 3  # of the main loss, for each of the two others
 SIMILARITIES_AT_ONCE = 2**20

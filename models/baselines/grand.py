@@ -8,7 +8,6 @@ from torch import Tensor
 
 from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output, Term
-from bench.models.catalog import GRANDSettings
 from bench.models.layers import (
     Block,
     Dropout,
@@ -22,6 +21,7 @@ from bench.models.layers import (
     receptive_field,
     transform,
 )
+from bench.models.settings import GRANDSettings
 
 COLUMNS = 128  # propagated at a time, so that they stay in the cache
 

@@ -1,0 +1,63 @@
+"""What earlier releases stored, brought up to date as it is read. No other file knows of it.
+
+A new setting needs a line here, with the value that gives what the code did without it.
+"""
+
+from typing import Any
+
+_BEFORE_THEY_EXISTED: dict[str, dict[str, Any]] = {
+    "split": {
+        "folds": None,
+        "stratify": False,
+        "inductive": False,
+        "whole_graphs": False,
+        "seed": None,
+    },
+    "train": {
+        "loss": "cross_entropy",
+        "class_weight": "none",
+        "label_masking": 0.0,
+        "shortcuts": True,  # whether any were taken is in the revision
+        "batch_size": None,
+        "fanout": None,
+    },
+    "noise": {"wrong_labels": 0.0, "hidden_labels": 0.0, "dropped_edges": 0.0, "added_edges": 0.0},
+}
+_STACK = {"norm_layer": "none", "learned_residual": False, "linear_head": False}
+# A model is known by the settings that it had, since a user's subclass has a name of its own.
+_MODELS: list[tuple[set[str], dict[str, Any]]] = [
+    ({"layers", "hidden", "input_dropout", "normalization", "residual", "norm_layer"}, _STACK),
+    ({"layers", "hidden", "input_dropout", "output_heads", "message_dropout"}, _STACK),
+    ({"lookalikes", "position_scale", "label_scale"}, {"consistency": 0.0}),
+]
+_GIVEN_LABELS = "labels+"
+
+
+def dataset_name(name: str) -> str:
+    """Records and the configs of `tune` spelt some built-in datasets `bench:actor`."""
+    return name.removeprefix("bench:")
+
+
+def revision(text: str) -> str:
+    return text.replace(_GIVEN_LABELS, "")
+
+
+def experiment(fields: dict[str, Any]) -> dict[str, Any]:
+    """An `Experiment` with every setting, and in today's spelling. Its key stays as it is."""
+    settings = dict(fields["settings"])
+    if "fanout" not in settings.get("train", {}):  # the last setting that 0.2.0 added
+        for marks, added in _MODELS:
+            if marks <= settings.get("model", {}).keys():
+                settings["model"] = _completed(settings["model"], added)
+    for section, added in _BEFORE_THEY_EXISTED.items():
+        settings[section] = _completed(settings.get(section, {}), added)
+    return fields | {
+        "settings": settings,
+        "dataset_source": dataset_name(fields["dataset_source"]),
+        "revision": revision(fields["revision"]),
+        "given_labels": fields.get("given_labels", _GIVEN_LABELS in fields["revision"]),
+    }
+
+
+def _completed(stored: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
+    return stored | {name: value for name, value in added.items() if name not in stored}

@@ -1,1 +1,0 @@
-"""Published methods to compare with, each written on the public contract alone."""
