@@ -1,6 +1,7 @@
-"""The contract between the suite and a model, tried on a small graph of each task."""
+"""The contract between the suite and a model, tried on a dataset or on made-up graphs."""
 
 import io
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,30 +15,30 @@ from torch import Tensor
 
 from bench.datamodules.batch import NodeBatch
 from bench.datamodules.datamodule import GraphDataModule
-from bench.datamodules.graph import Graph
+from bench.datamodules.graph import Graph, Split
 from bench.datamodules.settings import SplitRule, SyntheticSettings
 from bench.datamodules.splits import make_split
 from bench.datamodules.synthetic import generate
 from bench.errors import BenchError, WrongTask
 from bench.models.base import NodeClassifier
 from bench.models.packed.random import aside
-from bench.models.plain import NoShortcut, Rehearsal
-from bench.models.spec import ModelSpec
-from bench.plan.config import Config
+from bench.models.plain import NoShortcut
 from bench.plan.estimates import estimate
-from bench.plan.examination import built_for_planning
+from bench.plan.examination import examined
 from bench.plan.experiments import Job
 from bench.plan.overrides import Changes
 from bench.plan.packs import Pack
 from bench.plan.recipes import recipes_for
 from bench.plan.request import Overrides, Request
 from bench.plan.sources import Source
-from bench.plugins import describe_error
+from bench.plugins import describe_error, running_users_code
 from bench.store.folder import Trial
-from bench.store.records import Failure
+from bench.store.records import UNSAVED, Failure
 from bench.training.fit import build, fit, quiet_lightning, restored, score
 from bench.training.trials import train_pack
+from bench.training.users_models import rehearse
 
+log = logging.getLogger(__name__)
 SEED, EPOCHS, NAME = 1, 6, "check"
 # Few training nodes on few edges, so that each seed's receptive field has a size of its own.
 GRAPH = SyntheticSettings(nodes=90, edges=140, features=13, labels=5)
@@ -53,23 +54,34 @@ class Finding:
 
 
 def check_model(
-    model: Any, config: str | Path = "default", overrides: Overrides = None
+    model: Any,
+    config: str | Path = "default",
+    overrides: Overrides = None,
+    datasets: Any = None,
+    data_dir: str | Path | None = None,
 ) -> Iterator[Finding]:
     """Do what `python -m bench check` does."""
     quiet_lightning()
-    request = Request.read({NAME: None}, model, config, overrides)
+    request = Request.read(datasets or {NAME: None}, model, config, overrides, data_dir)
     if len(request.specs) != 1:
         raise BenchError("check takes one model.")
     [spec], base = request.checked_specs(), replace(request.config, layers=request.layers)
-    if len(recipes_for(base.layers, request.sources[0], spec)) > 1:
+    if any(len(recipes_for(base.layers, source, spec)) > 1 for source in request.sources):
         raise BenchError("check takes one value for each setting, not a grid. Choose with --set.")
+    sources = {source.name: source for source in request.sources} if datasets else _made_up()
+    for name, source in sources.items():
+        own = replace(request, config=base, sources=[source], specs=[spec])
+        with aside(), running_users_code():
+            found = list(_findings(name, _Checks(own, is_real=bool(datasets))))
+        yield from found
+
+
+def _made_up() -> dict[str, Source]:
+    log.info("The model is called on two made-up graphs. If it caches to disk, give --datasets.")
     graph = replace(generate(GRAPH), default_split=SPLIT)
     first = np.eye(GRAPH.labels, dtype=np.float32)[graph.labels.toarray().argmax(1)]
     single = replace(graph, task="multiclass", labels=sp.csr_array(first))
-    for task, own in {"single-label": single, "multi-label": graph}.items():
-        with aside():
-            found = list(_findings(task, _Checks(base, spec, own)))
-        yield from found
+    return {"single-label": Source(NAME, single), "multi-label": Source(NAME, graph)}
 
 
 def _findings(task: str, checks: "_Checks") -> Iterator[Finding]:
@@ -85,8 +97,8 @@ def _findings(task: str, checks: "_Checks") -> Iterator[Finding]:
         yield Finding(
             task, rule, ("warning" if is_warning else "FAILED") if advice else "ok", advice
         )
-        if advice and test in (checks.trains, checks.repeats):
-            return  # the other checks compare runs
+        if advice and test in (checks.trains, checks.repeats, checks.weights):
+            return  # the other checks rest on these
     if checks.spec.is_plain:
         yield checks.shortcuts(task)
 
@@ -103,9 +115,16 @@ def _training_losses(trial: Trial) -> dict[str, list[float]]:
 class _Checks:
     """Each check gives what to change, or nothing if all is well."""
 
-    def __init__(self, config: Config, spec: ModelSpec, graph: Graph) -> None:
-        self.config, self.spec, self.graph = config, spec, graph
-        self.split = make_split(graph, SPLIT, SEED)
+    def __init__(self, request: Request, is_real: bool) -> None:
+        self.request, self.spec, self.is_real = request, request.specs[0], is_real
+
+    @property
+    def graph(self) -> Graph:
+        return self.job.graph
+
+    @cached_property
+    def split(self) -> Split:
+        return make_split(self.graph, self.job.split_rule, SEED)
 
     def rules(self) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "trains, and gives logits of the right shape", self.trains
@@ -119,11 +138,10 @@ class _Checks:
 
     @cached_property
     def job(self) -> Job:
-        short: Changes = {
-            "train": {"epochs": EPOCHS, "select": "last", "validate_every": 1},
-            "split": SPLIT.model_dump(),
-        }
-        plan = Request(self.config, [Source(NAME, self.graph)], [self.spec], short).plan()
+        short: Changes = {"train": {"epochs": EPOCHS, "select": "last", "validate_every": 1}}
+        if not self.is_real:
+            short["split"] = SPLIT.model_dump()
+        plan = replace(self.request, changes=short).plan()
         if plan.omissions:
             raise WrongTask(f"It declines the graph: {plan.omissions[0].reason}.")
         return plan.jobs[0]
@@ -156,8 +174,8 @@ class _Checks:
         if self._is_unchanged(self._train(self.job)):
             return ""
         return (
-            "Draw random numbers from torch, which the suite seeds, and not from NumPy or "
-            "`random`. Keep no state outside the model."
+            "Draw from the global generators of torch, NumPy or `random`, which the suite seeds. "
+            "Keep no state outside the model."
         )
 
     def test_labels(self) -> str:
@@ -167,7 +185,7 @@ class _Checks:
 
     def validation_labels(self) -> str:
         def validation_logits(job: Job) -> Tensor:
-            model, data = build(job, [SEED])
+            model, data = build(job, [SEED], job.takes_shortcuts)
             fit(model, data, torch.device("cpu"))
             return score(model, data, "val", []).logits
 
@@ -180,9 +198,12 @@ class _Checks:
     def _restored(self, job: Job) -> tuple[NodeClassifier, GraphDataModule]:
         """The trained model, with its random streams at their start, and the data of `job`."""
         data = build(job, [SEED])[1]
-        return restored(self.job, SEED, io.BytesIO(self.trial.weights or b""))[0], data
+        weights = io.BytesIO(self.trial.weights or b"")
+        return restored(self.job, SEED, weights, self.job.takes_shortcuts)[0], data
 
     def weights(self) -> str:
+        if self.trial.weights is None:
+            return next(f"It {own}." for own in self.trial.record.warnings if UNSAVED in own)
         model, data = self._restored(self.job)
         everywhere = model(data.batch("all")).logits[0, self.split.test]
         if torch.allclose(everywhere, _logits(self.trial), rtol=1e-3, atol=1e-4):
@@ -201,16 +222,16 @@ class _Checks:
         )
 
     def shortcuts(self, task: str) -> Finding:
-        """Those that it would take on a larger graph with sparse features."""
-        rule, x = "shortcuts give the plain logits and gradients", self.graph.features
-        sparse = replace(self.graph, features=sp.csr_array(x * (x > 0)))  # type: ignore[operator]
+        """On a made-up graph, those that it would take on a larger one with sparse features."""
+        rule, job = "shortcuts give the plain logits and gradients", self.job
+        if not self.is_real:
+            sparse = sp.csr_array(np.asarray(self.graph.features).clip(0))
+            job = replace(job, graph=replace(self.graph, features=sparse))
+            job = replace(job, spec=examined(job, if_shortcuts_pay=False))
         try:
-            if not self.job.experiment.settings["train"]["shortcuts"]:
-                raise NoShortcut("train.shortcuts is false")
-            with built_for_planning(replace(self.job, graph=sparse)) as (model, data, _):
-                rehearsal = Rehearsal(model, data.inputs)
-                names = rehearsal.shortcuts(if_they_pay=False)
-                rehearsal.compare(self.split.train)
+            if not (names := job.spec.traits.shortcuts):
+                raise NoShortcut(job.spec.traits.why_plain)
+            rehearse(job, shortcuts=True)
         except NoShortcut as reason:
             return Finding(task, rule, "skipped", f"It takes the plain path, since {reason}.")
         return Finding(task, rule, "ok", f"Where they save time, it takes: {', '.join(names)}.")
@@ -252,7 +273,7 @@ class _Checks:
                 )
             return (
                 "A training node's logits depend on its own label, which no test node's can. Read "
-                "labels from y_train, and add --set train.label_masking=0.5."
+                "labels from y_train, and leave train.label_masking at its default."
             )
         hook = self.spec.load_class().before_training
         if hook.__module__.startswith("bench.models.") or not sees_it(after_the_hook):

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from bench.execute.devices import Hardware
-from bench.plan.experiments import Job
+from bench.plan.experiments import OPTIMIZER_SETTINGS, Job
 from bench.plan.packs import GB, Pack
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,22 @@ def _clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def announce(packs: Sequence[Pack], hardware: Hardware) -> None:
+def _training_of(job: Job) -> str:
+    """The settings that a user's model gets, which it may not expect."""
+    settings, own = job.experiment.flat_settings, job.spec.traits.optimizer
+    names = ["epochs", *(() if own else OPTIMIZER_SETTINGS), "select"]
+    names += [name for name, value in job.recipe.changed().items() if value and name != "optimizer"]
+    keys = ["data.features", *(f"train.{name}" for name in dict.fromkeys(names))]
+    text = " ".join(f"{key}={settings[key]}" for key in keys)
+    if own:
+        text += f", and its own {own}, so train.lr and train.weight_decay have no effect"
+    return text
+
+
+def announce(jobs: Sequence[Job], packs: Sequence[Pack], hardware: Hardware) -> None:
+    for job in jobs:
+        if not job.spec.is_built_in:
+            log.info("%s trains with %s.", job, _training_of(job))
     if not (packs := [pack for pack in packs if not pack.refusal]):
         return
     places = hardware.places
@@ -42,10 +57,10 @@ def describe_plan(packs: Sequence[Pack], jobs: Sequence[Job]) -> None:
             log.info("  %s [%s], about %.1f GB", pack, pack.job.experiment.key, pack.memory / GB)
     for job in jobs:
         subject = f"{job} [{job.experiment.key}]"
-        if job.spec.shortcuts:
-            log.info("%s takes shortcuts: %s.", subject, ", ".join(job.spec.shortcuts))
-        elif job.spec.why_plain:
-            log.info("%s takes the plain path, since %s.", subject, job.spec.why_plain)
+        if job.spec.traits.shortcuts:
+            log.info("%s takes shortcuts: %s.", subject, ", ".join(job.spec.traits.shortcuts))
+        elif job.spec.traits.why_plain:
+            log.info("%s takes the plain path, since %s.", subject, job.spec.traits.why_plain)
 
 
 class RunProgress:
@@ -85,7 +100,7 @@ class RunProgress:
             trial = pack.job.experiment.identity, seed
             self._done += self._work[trial] * (share - self._reached[trial])
             self._reached[trial] = share
-        fraction = min(max(self._done / max(self._total, 1), 1e-9), 1)
+        fraction = min(max(self._done / self._total, 1e-9), 1) if self._total else 1
         elapsed = time.monotonic() - self._start
         left = f"about {_clock(elapsed * (1 - fraction) / fraction)} left"
         status = f"{self._finished}/{len(self._work)} trials, {_clock(elapsed)} gone, {left}"

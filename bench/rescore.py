@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +21,14 @@ from bench.models.metrics import METRICS
 from bench.models.scoring.answers import Answers
 from bench.models.tasks import STEPS_A_UNIT
 from bench.plan.sources import Graphs
-from bench.plugins import absolute_spec, describe_error, is_plugin, load_callable, spec_digest
+from bench.plugins import (
+    absolute_spec,
+    describe_error,
+    is_plugin,
+    load_callable,
+    running_users_code,
+    spec_digest,
+)
 from bench.report import names
 from bench.store.agreement import TOLERANCE
 from bench.store.archive import is_archive, refuse_archived
@@ -48,7 +54,6 @@ class CannotRescore(BenchError):
 @dataclass(frozen=True)
 class UsersMetric:
     name: str
-    function: Callable[..., Any]
     arguments: list[str]
     stored: OwnMetric
 
@@ -68,7 +73,7 @@ class UsersMetric:
         lower = bool(getattr(function, "lower_is_better", False))
         revision = spec_digest(source)
         stored = OwnMetric(source=absolute_spec(source), revision=revision, lower_is_better=lower)
-        return cls(name, function, arguments, stored)
+        return cls(name, arguments, stored)
 
     def is_in(self, record: Record) -> bool:
         held = record.own_metrics.get(self.name)
@@ -76,7 +81,9 @@ class UsersMetric:
 
     def score(self, answers: Answers) -> float:
         try:
-            value = self.function(**{name: ARGUMENTS[name](answers) for name in self.arguments})
+            with running_users_code():
+                function = load_callable(self.stored.source)
+                value = function(**{name: ARGUMENTS[name](answers) for name in self.arguments})
         except Exception as error:
             raise CannotRescore(f"{self.name} failed with {describe_error(error)}") from None
         try:

@@ -25,7 +25,7 @@ from bench.results import Results
 from bench.store.archive import refuse_archived
 from bench.store.files import StorageError
 from bench.store.folder import Contents, ResultsFolder, Trial
-from bench.store.records import Experiment, Failure, TrialId
+from bench.store.records import UNSAVED, Experiment, Failure, TrialId
 from bench.tracking.options import Tracking
 from bench.tracking.tracker import Tracker
 
@@ -81,25 +81,28 @@ def run(
 
     with Tracker(tracking, folder) as tracker, open_pool(where) as pool:
         stored = folder.read(set_aside_damaged=not dry_run)
-        plan = request.plan(stored.keys)
+        plan = request.plan(stored)
         request.inputs.protect(table_paths(folder.path), "Choose another --results")
         trials = _trials(plan.jobs, seeds, part)
         missing = _missing(plan.jobs, trials, stored, folder, save_weights)
         capacity = pool.hardware.capacity
         packs = make_packs(missing, capacity, where.pack_size, keep_weights=save_weights)
-        if not stored.only(trials).records:
+        if sum(len(pack.seeds) for pack in packs) == len(trials):
             refuse_if_none_fits(packs)
-        announce(packs, pool.hardware)
+        announce(plan.jobs, packs, pool.hardware)
+        failed: list[Failure] = []
         if dry_run:
             describe_plan(packs, plan.jobs)
         else:
             tracker.start(stored.only(trials).records)
-            stored = _carry_out(plan, packs, pool, folder, tracker)
+            stored, failed = _carry_out(plan, packs, pool, folder, tracker)
             if part.count == 1:  # a shard holds only some of each experiment's seeds
                 tracker.compare(stored.only(trials))
 
     found = stored.only(trials)
-    outcome = Results(found.records, found.failures, plan.omissions, folder.path, stored)
+    # A record from before hides the failure of a trial that was run again for its weights.
+    failures = list({own.trial: own for own in (*found.failures, *failed)}.values())
+    outcome = Results(found.records, failures, plan.omissions, folder.path, stored)
     _check_complete(plan, strict, outcome)
     return outcome
 
@@ -125,10 +128,14 @@ def _missing(
     needs_weights: bool,
 ) -> list[tuple[Job, list[int]]]:
     """The seeds that each job has yet to train."""
+    filed = {job.experiment.identity: job.experiment for job in jobs}
     done = {
         record.trial
         for record in stored.only(trials).records
-        if not needs_weights or folder.weights_path(record.experiment, record.seed).exists()
+        if not needs_weights
+        or folder.weights_path(record.experiment, record.seed).exists()
+        or folder.weights_path(filed[record.experiment.identity], record.seed).exists()
+        or any(warning.startswith(UNSAVED) for warning in record.warnings)
     }
     log.info("%d of %d trials are already in %s.", len(done), len(trials), folder.path)
     left = grouped(sorted(trials - done), lambda trial: trial[0])
@@ -137,19 +144,18 @@ def _missing(
 
 def _carry_out(
     plan: Plan, packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker
-) -> Contents:
-    """Train, store and write the tables. Gives all that the folder then holds."""
+) -> tuple[Contents, list[Failure]]:
+    """Train, store and write the tables. Gives all that the folder then holds, and what failed."""
     try:
         for omission in plan.omissions:
             folder.add_omission(omission)
-        if packs:
-            train_and_store(packs, pool, folder, tracker)
-        return refresh(folder, plan.jobs)
+        failed = train_and_store(packs, pool, folder, tracker) if packs else []
+        return refresh(folder, plan.jobs), failed
     except StorageError as error:
         if packs:
             raise
         log.warning("Nothing is left to train, but the tables are not saved. %s", error)
-        return folder.read()
+        return folder.read(), []
 
 
 def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
@@ -163,11 +169,11 @@ def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
 
 def train_and_store(
     packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker | None = None
-) -> None:
+) -> list[Failure]:
     folder.check_writable()
     tracker = tracker or Tracker(Tracking(), folder)
     pool.submit(packs)
-    warned = set()
+    warned, failed = set(), []
     with RunProgress(packs) as progress:
         for pack, news in pool.events():
             job = pack.job
@@ -188,7 +194,9 @@ def train_and_store(
                 tracker.failed(failure)
             for reason, alike in grouped(failures, lambda failure: failure.reason).items():
                 log.error("%s, %s failed: %s", job, seeds_named([f.seed for f in alike]), reason)
+            failed += failures
             progress.finished(pack)
+    return failed
 
 
 def refresh(folder: ResultsFolder, jobs: Sequence[Job]) -> Contents:

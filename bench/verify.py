@@ -128,8 +128,9 @@ def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
     job = Job(experiment, spec, graph, graphs.data_dir)
     with suppress(BenchError):  # code that no longer builds has changed, or fails when it is run
         job = replace(job, spec=examined(job))
-    now = job.spec.full_revision.removeprefix(SHORTCUTS), job.spec.given_labels
-    if now != (experiment.revision.removeprefix(SHORTCUTS), experiment.given_labels):
+    if job.spec.full_revision.removeprefix(SHORTCUTS) != experiment.revision.removeprefix(
+        SHORTCUTS
+    ):
         code = " or ".join(filter(None, [experiment.model_source, job.own_loss]))
         raise BenchError(f"the code of {code} has changed since")
     return job

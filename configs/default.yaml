@@ -13,8 +13,8 @@ per_model:
   fusion:  # chosen on validation nodes, here and below; see docs/reference/fusion.md
     train: {epochs: 100, lr: 0.005, weight_decay: 3e-4, decay_on: all, select: loss,
             validate_every: 5}
-  multifix:  # Zhao and Khosla, 2024
-    train: {epochs: 1000, lr: 0.05, weight_decay: 5e-4, decay_on: all, select: loss,
+  multifix:  # Zhao and Khosla, 2024, but for the rate; see docs/reference/rivals.md
+    train: {epochs: 1000, lr: 0.01, weight_decay: 5e-4, decay_on: all, select: loss,
             patience: 100}
   corgcn:  # Bei et al., 2025. Their batch of 1,024 nodes holds about 650 training nodes or fewer.
     train: {epochs: 1500, lr: 0.001, weight_decay: 1e-6, decay_on: all, select: micro_auroc,
@@ -24,8 +24,10 @@ per_dataset:
   # Kipf and Welling, 2017.
   cora, citeseer, pubmed, cora-linqs:
     data: {features: row}
-    train: {weight_decay: 5e-4, decay_on: first_layer}
+    train: {weight_decay: 5e-4}
     per_model:
+      gcn, partly-ml-gcn, ml-gcn, mlp, cheb, sage, planetoid, prior, label-propagation, deepwalk:
+        train: {decay_on: first_layer}
       gcn, partly-ml-gcn, ml-gcn, mlp, cheb, sage:
         model: {hidden: 16, input_dropout: 0.5}
       fusion:
@@ -33,17 +35,16 @@ per_dataset:
         train: {lr: 0.003, select: micro_f1}
       gat:  # Veličković et al., 2018
         model: {dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6, message_dropout: 0.6}
-        train: {lr: 0.005, decay_on: all, epochs: 1000, select: loss, patience: 100}
+        train: {lr: 0.005, epochs: 1000, select: loss, patience: 100}
       appnp:  # as DGL's example runs it
         model: {input_dropout: 0.5, edge_dropout: 0.5}
-        train: {decay_on: all}
       gcnii:  # Chen et al., 2020
-        train: {decay_on: all, epochs: 1500, select: loss, patience: 100}
+        train: {epochs: 1500, select: loss, patience: 100}
       planetoid:  # Yang et al., 2016, who give no number of epochs
         data: {features: raw}
         train: {optimizer: sgd, lr: 0.1, weight_decay: 0, epochs: 10000, validate_every: 20}
       grand:  # Feng et al., 2020
-        train: {decay_on: all, epochs: 5000, select: loss, patience: 200}
+        train: {epochs: 5000, select: loss, patience: 200}
   cora, cora-linqs:
     per_model:
       planetoid:  # the paper's better variant, here and by default on the other two

@@ -29,7 +29,7 @@ from bench.datamodules.builtin import (
     yeast,
 )
 from bench.datamodules.builtin.entry import Dataset
-from bench.datamodules.download.cache import cache_dir, ensure_files
+from bench.datamodules.download.cache import ensure_files
 from bench.datamodules.formats.pickles import load_split_indices
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.own.giveaways import giveaways
@@ -39,6 +39,7 @@ from bench.datamodules.own.trained import Trained
 from bench.datamodules.settings import DataSettings, SyntheticSettings
 from bench.datamodules.synthetic import generate
 from bench.errors import BenchError, storable_text, unknown_name
+from bench.host import cache_dir
 
 __all__ = [
     "DATASETS",

@@ -12,7 +12,7 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from bench.datamodules.batch import Labelled, NodeBatch
+from bench.datamodules.batch import Labelled, NodeBatch, Sample
 from bench.datamodules.catalog import load_graph
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.inductive import present_nodes, subgraph
@@ -166,6 +166,13 @@ class GraphDataModule(LightningDataModule):
             )
             self._batches[phase] = batch.in_chunks(None if phase == "train" else self.batch_size)
         return self._batches[phase]
+
+    def first_batch(self) -> NodeBatch:
+        """One like a training step's, to try a model on. Without training nodes, of any nodes."""
+        batch = self.batch("train" if len(self.splits[0].train) else "all")
+        if not (self.batch_size or self.fanout):
+            return batch
+        return batch.part(Sample(np.arange(len(batch))[: self.batch_size], self.fanout, (0,)))
 
     def _inductive_batch(self, phase: str, own: Labelled) -> NodeBatch:
         present = present_nodes(self.graph, self.splits[0], phase)

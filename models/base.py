@@ -1,7 +1,7 @@
 """The LightningModule that every model extends."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -36,10 +36,14 @@ class Term(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A phase's logits on the CPU, and the scored answers of each seed whose logits are finite."""
+    """A phase's logits on the CPU, and the scored answers of each seed whose logits are finite.
+
+    `curves` is what the step returned.
+    """
 
     logits: Tensor
     evaluations: dict[int, Answers]
+    curves: Mapping[str, Tensor] = {}
 
     def by_metric(self) -> dict[str, Tensor]:
         """The scores that all those seeds have, with NaN for each other seed."""
@@ -60,6 +64,7 @@ class NodeClassifier(LightningModule):
     packs: ClassVar[bool] = False  # whether `run` may give a user's subclass several seeds
     # Whether it can score nodes that it was not trained with. If None, it is tried.
     inductive: ClassVar[bool | None] = None
+    reads_labels: ClassVar[bool] = False  # for masking under a user's Trainer; `run` finds out
     hidden_channels: int  # the width of `Output.hidden`
     threshold: Tensor  # for each seed, the logit chosen at the latest validation
 
@@ -79,7 +84,7 @@ class NodeClassifier(LightningModule):
         self.in_channels, self.out_channels, self.seeds = in_channels, out_channels, list(seeds)
         self.settings: Any = self.Settings.parse(settings, "model")
         multilabel = task == "multilabel"
-        recipe = TrainSettings.parse(dict(train or {}), "train")
+        recipe = TrainSettings.parse(dict(train or {}), "train").with_masking(self.reads_labels)
         self.recipe, warning = recipe.for_task(multilabel, out_channels)
         if warning:
             log.warning("%s.", warning)
@@ -172,7 +177,7 @@ class NodeClassifier(LightningModule):
         self._rank_weight = sample.weight if (sample := getattr(batch, "sample", None)) else 1.0
         if not (self.recipe.label_masking and self.trainer.training):
             return batch
-        count = max(1, round(self.recipe.label_masking * len(batch)))
+        count = max(1, round(float(self.recipe.label_masking) * len(batch)))
         places = [
             random.permutation(len(batch))[:count]
             for random in self._label_masking_streams.generators
@@ -237,6 +242,8 @@ class NodeClassifier(LightningModule):
         return [group for group in groups if group["params"]]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.recipe.optimizer == "own":
+            raise BenchError("train.optimizer=own needs a model with a configure_optimizers.")
         if self.recipe.optimizer == "sgd":
             return PackSGD(self.parameter_groups(), self.recipe.lr)
         decoupled = self.recipe.optimizer == "adamw"

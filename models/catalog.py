@@ -10,15 +10,10 @@ from typing import TYPE_CHECKING, Any
 from bench.errors import BenchError, unknown_name
 from bench.models import settings
 from bench.models.settings import DeepWalkSettings
-from bench.models.spec import ADDED_LOSSES, ModelSpec, Shape, Sizes, is_classifier, layered
+from bench.models.spec import ADDED_LOSSES, ModelSpec, Shape, Sizes, Traits, is_classifier, layered
 from bench.plugins import absolute_spec, is_plugin, load_callable, spec_sources
-from bench.plugins.digest import (
-    code_files,
-    defining_module,
-    object_digest,
-    read_sources,
-    sources_digest,
-)
+from bench.plugins.digest import object_sources
+from bench.plugins.files import sources_digest
 
 if TYPE_CHECKING:
     from bench.datamodules.graph import Graph
@@ -49,6 +44,11 @@ def _needs_features(graph: "Graph", data: "DataSettings") -> str | None:
 
 def _needs_edges(graph: "Graph", data: "DataSettings") -> str | None:
     return None if graph.adjacency.nnz else "it learns from edges alone, and the graph has none"
+
+
+def _gcn(model: Any, sizes: Sizes) -> Shape:
+    shape = layered(model)
+    return shape._replace(widens_last=len(shape.hops) > 1 and shape.width <= sizes.labels)
 
 
 def _with_walks(model: Any, shape: Shape) -> Shape:
@@ -98,6 +98,7 @@ _add(
     "gcn:GCN",
     settings=settings.GCNSettings,
     packs=True,
+    shape=_gcn,
     space=_LAYERS,
 )
 _add(
@@ -107,6 +108,7 @@ _add(
     "ml_gcn:PartlyMLGCN",
     settings=settings.PartlyMLGCNSettings,
     packs=True,
+    shape=_gcn,
     space=_LAYERS,
 )
 _add(
@@ -116,6 +118,7 @@ _add(
     "ml_gcn:MLGCN",
     settings=settings.MLGCNSettings,
     packs=True,
+    shape=_gcn,
     space=_LAYERS,
 )
 _add(
@@ -267,6 +270,7 @@ _add(
     packs=True,
     transductive=lambda model: _VECTOR_A_NODE,
     shape=_multifix,
+    traits=Traits(reads_labels=True),
     space=_WIDTH
     | {
         "variant": ["linear", "mlp1", "mlp3"],
@@ -354,9 +358,9 @@ def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
     loaded: Any = load_callable(target) if isinstance(target, str) else target
     if isinstance(target, str):
         sources = spec_sources(target)
-        revision = sources_digest(sources)
+        revision = sources_digest(*sources.values())
     else:
-        revision, sources = object_digest(target), read_sources(code_files(defining_module(target)))
+        revision, sources = object_sources(target)
     spec = ModelSpec(name, name, "your model", target, revision=revision, sources=sources)
     if not is_classifier(loaded):
         from bench.models.plain import settings_of, takes_any_setting
@@ -373,5 +377,6 @@ def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
         parent=parent.name,
         shape=parent.shape if issubclass(loaded.Settings, parent.settings) else spec.shape,
         on_host=parent.on_host,
+        traits=parent.traits,
         transductive=parent.transductive,
     )

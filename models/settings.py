@@ -12,6 +12,7 @@ from bench.plugins import absolute_spec, is_plugin
 from bench.settings import Settings
 
 MOST_LAYERS = 1000
+MASKED = 0.5  # the share of its training labels that a step hides from a model that reads them
 MOST_DRAWS = 2**23  # negatives in one step, which take about 600 MB
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -195,7 +196,7 @@ class PlanetoidSettings(Settings):
 
 class TrainSettings(Settings):
     epochs: Count = 200
-    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    optimizer: Literal["adam", "adamw", "sgd", "own"] = "adam"
     lr: float = Field(0.01, gt=0)
     weight_decay: Weight = 5e-4
     decay_on: Literal["all", "first_layer"] = "all"
@@ -205,7 +206,7 @@ class TrainSettings(Settings):
     validate_every: Count | None = None
     loss: str = "cross_entropy"
     class_weight: Literal["none", "balanced"] = "none"
-    label_masking: Rate = 0.0
+    label_masking: Rate | Literal["auto"] = "auto"
     shortcuts: bool = True
     batch_size: Count | None = None
     fanout: Count | None = None
@@ -244,6 +245,12 @@ class TrainSettings(Settings):
     def without(self, *names: str) -> Self:
         """These settings with the named ones back at their defaults."""
         return self.model_copy(update={n: type(self).model_fields[n].default for n in names})
+
+    def with_masking(self, reads_labels: bool) -> Self:
+        """With `auto` decided."""
+        if self.label_masking != "auto":
+            return self
+        return self.model_copy(update={"label_masking": MASKED if reads_labels else 0.0})
 
     def for_task(self, multilabel: bool, labels: int = 2) -> tuple[Self, str | None]:
         """These settings without the other task's weights, and a warning if there were any."""

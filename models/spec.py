@@ -11,7 +11,8 @@ from pydantic import create_model
 from bench.errors import BenchError
 from bench.models.settings import LabelLossSettings, NodeLossSettings
 from bench.plugins import load_callable
-from bench.plugins.digest import Sources, defining_module, read_sources, sources_digest
+from bench.plugins.digest import defining_module
+from bench.plugins.files import Sources, edited, sources_digest
 from bench.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from bench.models.base import NodeClassifier
 
 SHORTCUTS = "shortcuts1+"  # the number is raised when a change to them moves a score
+MODULE = "module2+"  # likewise for how any plain module is trained
 NO_FEATURES = "without features it learns a vector for each node, and an unseen node has none"
 ADDED_LOSSES: dict[str, tuple[str, type[Settings]]] = {
     "partly-ml-gcn": ("bench.models.ml_gcn:NodeLoss", NodeLossSettings),
@@ -42,6 +44,7 @@ class Shape(NamedTuple):
         hops: how far each layer with weights reaches, the last layer first.
         width: of a hidden layer, with all its terms.
         outputs: the last layer's values for each logit.
+        widens_last: whether that layer sums over neighbours before it makes those values.
         copies: of each layer, which a norm or a learned residual doubles.
         drops_features: whether a step makes copies of them.
         whole_graph: whether a full-batch step reaches every node.
@@ -54,6 +57,7 @@ class Shape(NamedTuple):
     hops: Sequence[int] = ()
     width: int = 0
     outputs: int = 1
+    widens_last: bool = False
     copies: int = 1
     drops_features: bool = False
     whole_graph: bool = False
@@ -80,6 +84,33 @@ def layered(model: Settings, hops: Sequence[int] | None = None, terms: int = 1) 
         drops_features=bool(own.get("input_dropout")),
         whole_graph=norm == "batch",
     )
+
+
+class Traits(NamedTuple):
+    """What building and calling a model on its graph has shown. Most are of plain modules only.
+
+    Attributes:
+        reads_labels: whether the training labels reach its logits.
+        optimizer: the name of its own, if it makes one.
+        shortcuts: those that it takes. They move its bits, and so its revision.
+        why_plain: the reason why it takes none.
+        hidden_channels: the width of its hidden vectors; 0 if it returns none.
+        needs_first_call: whether only a call tells that width, or makes all its parameters.
+        hops: how far a mini-batch must reach.
+        step_bytes, weight_bytes: what a step holds, scaled to the whole graph, and its weights.
+        plain_bytes: of its largest tensor, were it to take no shortcuts.
+    """
+
+    reads_labels: bool = False
+    optimizer: str = ""
+    shortcuts: tuple[str, ...] = ()
+    why_plain: str = ""
+    hidden_channels: int = 0
+    needs_first_call: bool = True
+    hops: int | None = None
+    step_bytes: float = 0
+    weight_bytes: float = 0
+    plain_bytes: float = 0
 
 
 def without_draws(revision: str) -> str:
@@ -113,10 +144,7 @@ class ModelSpec:
         parent: the built-in model that a user's class extends, and whose recipes it takes.
         open_settings: whether a user's factory takes `**kwargs`.
         sources: the user's files that `revision` covers, as they were then.
-        shortcuts: those that a plain module takes. They move its bits, and so its revision.
-        why_plain: the reason why it takes none.
-        given_labels: whether a plain module asks for the training labels.
-        more_sources: further ones that it runs: a loss, or what it loads when it is built.
+        more_sources: further ones: a loss, or what it reads when it is built and called.
     """
 
     name: str
@@ -140,9 +168,7 @@ class ModelSpec:
     final_step: "ModelSpec | None" = None
     parent: str | None = None
     open_settings: bool = False
-    shortcuts: tuple[str, ...] = ()
-    why_plain: str = ""
-    given_labels: bool = False
+    traits: Traits = field(default_factory=Traits)
     sources: Sources = field(default_factory=dict, repr=False)
     more_sources: Sources = field(default_factory=dict, repr=False)
 
@@ -180,23 +206,21 @@ class ModelSpec:
     @property
     def full_revision(self) -> str:
         """Of all its code, and the same whichever way a file came to be known."""
-        path = SHORTCUTS if self.shortcuts else ""
+        prefix = (SHORTCUTS if self.traits.shortcuts else "") + (MODULE if self.is_plain else "")
         if not self.more_sources:
-            return path + self.revision
-        stem = self.revision.removesuffix(sources_digest(self.sources)).removesuffix("+")
-        return path + "+".join(
-            filter(None, [stem, sources_digest(self.sources | self.more_sources)])
-        )
+            return prefix + self.revision
+        stem = self.revision.removesuffix(sources_digest(*self.sources.values())).removesuffix("+")
+        digest = sources_digest(*(self.sources | self.more_sources).values())
+        return prefix + (f"{stem}+{digest}" if stem else digest)
 
     def check_unchanged(self) -> None:
         """A record must not carry the revision of code that was edited while the run waited."""
         # A script's own model travels by value, so editing the script is harmless.
         by_value = callable(self.target) and defining_module(self.target) == "__main__"
-        for file, text in (({} if by_value else self.sources) | self.more_sources).items():
-            if not file.is_file() or read_sources([file])[file] != text:
-                raise BenchError(f"{file} was edited during the run. Run the command again.")
+        for file in edited(({} if by_value else self.sources) | self.more_sources):
+            raise BenchError(f"{file} was edited during the run. Run the command again.")
 
-    def load_class(self) -> "type[NodeClassifier]":
+    def load_class(self, shortcuts: bool = False) -> "type[NodeClassifier]":
         target: Any = self.load_target()
         members: dict[str, Any] = {"Settings": self.settings}
         mixins = [ADDED_LOSSES[self.losses]] if self.losses else []
@@ -208,6 +232,8 @@ class ModelSpec:
                 "factory": staticmethod(target),
                 "factory_settings": tuple(n for n in self.settings.model_fields if n not in added),
                 "label": self.source,
+                "traits": self.traits,
+                "shortcuts": shortcuts,
             }
             target = import_module("bench.models.plain").ModuleClassifier
         elif not mixins:

@@ -60,4 +60,4 @@ def tune(
         **hardware,
     )
     print(summary(studies))
-    raise Exit(1 if any(study.failed for study in studies) else 0)
+    raise Exit(1 if any(study.failed or study.refusal for study in studies) else 0)

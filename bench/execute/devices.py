@@ -2,16 +2,12 @@
 
 import logging
 import math
-import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-
-import psutil
 
 from bench.errors import BenchError
 from bench.execute.gpus import find_gpus
+from bench.host import free_memory, usable_cores
 from bench.plan.overrides import split_names
 from bench.plan.packs import CUDA_ON_HOST, GB, Capacity, Pack
 
@@ -89,33 +85,6 @@ def card_sharing(cores: float, host_memory: float, card_memory: float) -> int:
     """How many workers one card can have, with this many cores and bytes for it."""
     limits = cores, host_memory / GPU_WORKER, card_memory / (SMALL_PACK + CUDA_ON_CARD)
     return max(1, int(min(MOST_SHARING, *limits)))
-
-
-def _control_groups() -> list[Path]:
-    """This process's cgroup and those above it, where containers and SLURM put their limits."""
-    root = Path("/sys/fs/cgroup")
-    with suppress(OSError, IndexError):
-        own = root / Path("/proc/self/cgroup").read_text().split("0::/")[1].splitlines()[0]
-        return [folder for folder in (own, *own.parents) if folder.is_relative_to(root)]
-    return []
-
-
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cores or 1]
-    for group in _control_groups():
-        with suppress(OSError, ValueError):  # "max" is no number
-            quota, period = map(int, (group / "cpu.max").read_text().split())
-            limits.append(math.ceil(quota / period))
-    return min(limits)
-
-
-def free_memory() -> float:
-    limits = [psutil.virtual_memory().available]
-    for group in _control_groups():
-        with suppress(OSError, ValueError):
-            limits.append(int((group / "memory.max").read_text()))
-    return min(limits)
 
 
 def device_names(devices: str | Sequence[str | int] | int | None) -> list[str]:

@@ -10,6 +10,7 @@ import cloudpickle
 
 from bench.datamodules.graph import Graph
 from bench.models.catalog import resolve_model
+from bench.models.spec import Traits
 from bench.plan.packs import Pack
 from bench.store.folder import Trial
 from bench.store.records import Curve, Failure
@@ -26,7 +27,8 @@ class Task:
 
     pickled: bytes
     model_source: str | None
-    known_code: frozenset[bytes]  # the user's files that the experiment's revision covers
+    traits: Traits
+    known_files: frozenset[bytes]  # the user's files that the experiment's revision covers
 
     @staticmethod
     def of(pack: Pack) -> "Task":
@@ -39,7 +41,7 @@ class Task:
             cloudpickle.register_pickle_by_value(sys.modules[name])
         pickled = cloudpickle.dumps(replace(pack, job=replace(pack.job, **emptied)))
         known = frozenset((spec.sources | spec.more_sources).values())
-        return Task(pickled, spec.source if by_name else None, known)
+        return Task(pickled, spec.source if by_name else None, spec.traits, known)
 
     def load(self, graph: Graph) -> Pack:
         pack = pickle.loads(self.pickled)
@@ -47,7 +49,9 @@ class Task:
         if self.model_source:
             experiment = pack.job.experiment
             spec = resolve_model(self.model_source).accepting(experiment.settings["model"])
-        return replace(pack, job=replace(pack.job, spec=spec, graph=graph))
+        return replace(
+            pack, job=replace(pack.job, spec=replace(spec, traits=self.traits), graph=graph)
+        )
 
 
 @dataclass(frozen=True)

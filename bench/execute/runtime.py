@@ -15,21 +15,18 @@ from threadpoolctl import threadpool_limits
 from bench.datamodules.graph import Graph
 from bench.errors import BenchError
 from bench.execute.protocol import Outcome, Progress, Task, TaskError
+from bench.host import is_out_of_memory
 from bench.plan.config import Config
 from bench.plan.estimates import estimate
 from bench.plan.packs import Pack
 from bench.plan.request import Request
-from bench.plugins import describe_error
-from bench.plugins.digest import read_sources
-from bench.plugins.loading import running_users_code
-from bench.plugins.sources import is_users
-from bench.store.folder import Trial
+from bench.plugins import describe_error, running_users_code
+from bench.plugins.files import sources_digest
+from bench.store.records import Failure
 from bench.training.fit import quiet_lightning
 from bench.training.trials import train_pack
-from bench.watching import files_read
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
-TABLES = (".csv", ".tsv", ".txt", ".gz", ".xlsx")  # such as `predict` could write over
 
 
 def prepare(device: str, threads: int) -> None:
@@ -58,49 +55,32 @@ def _warm_up(device: str) -> None:
     train_pack(Pack(job, (0,), estimate(job)), torch.device(device))
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    """Only torch's CUDA allocator has an exception of its own."""
-    signs = "can't allocate memory", "bad_alloc", "out of memory", "_ALLOC_FAILED"
-    said = isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
-    return said or isinstance(error, MemoryError | torch.OutOfMemoryError)
-
-
-def _with_files(outcome: Outcome, late_code: list[str], tables: list[str]) -> Outcome:
-    """Adds what a user's model loaded during training, which planning could not see."""
-    if isinstance(outcome, Trial) and late_code:
-        warning = (
-            f"loaded {', '.join(sorted(late_code))} only while training, so an edit there would "
-            "not train it again; import it at the top of the model's file"
-        )
-        warnings = [*outcome.record.warnings, warning]
-        outcome = replace(outcome, record=outcome.record.model_copy(update={"warnings": warnings}))
-    if isinstance(outcome, Trial) and outcome.details and tables:
-        outcome = replace(
-            outcome, details=outcome.details.model_copy(update={"tables_read": tables})
-        )
-    return outcome
+def _with_files(outcome: Outcome, late: dict[str, str]) -> Outcome:
+    if isinstance(outcome, Failure) or not late:
+        return outcome
+    return replace(outcome, record=outcome.record.model_copy(update={"late_files": late}))
 
 
 def train(
     task: Task, graph: Graph, device: str, report: Callable[[Progress], None]
 ) -> list[Outcome] | TaskError:
-    opened: set[str] = set()
     try:
-        with running_users_code():
+        with running_users_code() as reading:
             pack = task.load(graph)
-            with running_users_code() as loaded, files_read(opened.add):
-                outcomes = train_pack(pack, torch.device(device), lambda *p: report(Progress(*p)))
-        unknown = [
-            f.name for f, text in read_sources(loaded).items() if text not in task.known_code
-        ]
-        paths = {Path(path).absolute() for path in opened if path.lower().endswith(TABLES)}
-        tables = sorted(str(path) for path in paths if is_users(path) and str(path).isprintable())
-        return [_with_files(outcome, unknown, tables) for outcome in outcomes]
+            outcomes = train_pack(pack, torch.device(device), lambda *p: report(Progress(*p)))
+        late = {
+            str(file): sources_digest(content)
+            for file, content in reading.sources().items()
+            if content not in task.known_files
+            and isinstance(file, Path)
+            and str(file).isprintable()
+        }
+        return [_with_files(outcome, late) for outcome in outcomes]
     except Exception as error:
         return TaskError(
             str(error) if isinstance(error, BenchError) else describe_error(error),
             traceback.format_exc(),
-            out_of_memory=_is_out_of_memory(error),
+            out_of_memory=is_out_of_memory(error),
         )
     finally:
         gc.collect()  # a Trainer is a cycle, and holds the pack's tensors

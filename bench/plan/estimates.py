@@ -15,7 +15,6 @@ from bench.datamodules.settings import DataSettings, steps_an_epoch
 from bench.datamodules.splits import make_split
 from bench.models.settings import NodeLossSettings
 from bench.models.spec import Shape, Sizes
-from bench.plan.examination import built_for_planning
 from bench.plan.experiments import Job, labels_in_a_step
 
 # In bytes:
@@ -25,9 +24,11 @@ DRAW = 72  # of a sampled negative
 NOISY_ENTRY = 48  # of the adjacency, while a worker draws the noisy one
 LIBRARIES = 500 * 2**20
 PYG = 100 * 2**20
+LARGEST_COMPARED = 2**28  # a tensor of the plain path, for the shortcuts to be compared with it
 
 FRAGMENTATION = 3  # a plain module's freed tensors leave gaps that larger ones do not fit
 STEP_WORK = 2.5e7  # what the calls of one step cost however small the graph, in multiply-adds
+USUAL_HOPS = 3  # of a plain module, for advice on mini-batches
 PHASES = "train", "val", "test"
 
 
@@ -111,11 +112,11 @@ class _Data:
         levels = self.reach(phase, sum(shape.hops))
         if phase == "train" and shape.whole_graph and not self.job.recipe.is_sampled:
             levels[1:] = [(self.sizes.nodes, self.entries)] * sum(shape.hops)
-        rows = [
-            levels[hop][0] for hop in accumulate(shape.hops, initial=0)
-        ]  # the last layer's first
+        rows = [levels[hop][0] for hop in accumulate(shape.hops, initial=0)]  # last layer first
         edges, width, reached = sum(count for _, count in levels[:-1]), shape.width, rows[-1]
-        logits = sum(rows[1:2]) * shape.outputs * self.sizes.labels
+        logits = (
+            sum(rows[:1] if shape.widens_last else rows[1:2]) * shape.outputs * self.sizes.labels
+        )
         further = (reached + shape.more_rows) * shape.a_row
         products = shape.copies * (sum(rows[1:-2]) * width + reached * self.row_values)
         return _Pass(
@@ -145,7 +146,8 @@ def estimate(job: Job) -> Estimate:
         draws = model.negatives * model.count_pairs(batch)
 
     stepping = 1.3 * max(4 * train.vectors + train.passing, 2 * val.vectors + val.passing)  # gaps
-    stepping += FRAGMENTATION * measured + DRAW * draws
+    compared = job.spec.traits.plain_bytes * (job.spec.traits.plain_bytes <= LARGEST_COMPARED)
+    stepping += FRAGMENTATION * max(measured, compared) + DRAW * draws
     training = train.field + val.field + stepping + (48 * len(batch) + 40 * len(split.val)) * labels
     testing = test.field + 2 * test.vectors + test.passing + 10 * len(split.test) * labels
     kept = nodes * (shape.a_node + (10 * labels if job.spec.final_step else 0)) * FLOAT
@@ -168,19 +170,12 @@ def estimate(job: Job) -> Estimate:
 
 
 def _measured(job: Job, data: _Data) -> float:
-    """The bytes that a step of a plain module holds; 0 if it does not run on made-up graphs."""
-    from bench.models.plain import Rehearsal  # a user's module has loaded torch already
-
-    with built_for_planning(job) as (model, module, _):
-        hops = model.hops(module.inputs) if job.recipe.is_sampled else None
-        try:
-            held = Rehearsal(model, module.inputs).step_bytes(job.takes_shortcuts and hops is None)
-        except Exception:  # training will say what is wrong, if it is not the made-up graph
-            return 0
-    nodes = data.sizes.nodes
+    """The bytes that a step of a plain module holds, from its examination."""
+    traits, nodes = job.spec.traits, data.sizes.nodes
+    held = traits.step_bytes + data.entries * ENTRY  # with the edges as PyG takes them
     held += 2 * nodes * data.row_values * FLOAT  # dropout on the features, which was not measured
-    held += data.entries * ENTRY  # the edges as PyG takes them
-    if hops is not None:
+    if job.recipe.is_sampled:
+        hops = USUAL_HOPS if traits.hops is None else traits.hops
         reached = [data.reach(phase, hops) for phase in PHASES]
         held *= max(max(own[-1][0] / nodes, own[hops - 1][1] / data.entries) for own in reached)
-    return held + 2 * sum(weight.nbytes for weight in model.parameters())
+    return held + 2 * traits.weight_bytes

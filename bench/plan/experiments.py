@@ -24,6 +24,8 @@ from bench.store.records import Experiment
 if TYPE_CHECKING:
     from bench.datamodules.datamodule import GraphDataModule
 
+OPTIMIZER_SETTINGS = "optimizer", "lr", "weight_decay", "decay_on"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -64,6 +66,11 @@ class Job:
         loss = self.experiment.settings["train"]["loss"]
         return loss if is_plugin(loss) else None
 
+    def with_settings(self, section: str, **values: Any) -> Self:
+        settings = self.experiment.settings
+        changed = {"settings": settings | {section: settings[section] | values}}
+        return replace(self, experiment=self.experiment.model_copy(update=changed))
+
     def filed(self, keys: Mapping[str, str]) -> Self:
         """Under the key that its identity has among `keys`, or else under that identity."""
         identity = self.experiment.identity
@@ -80,10 +87,6 @@ def make_job(
     if not recipe.validates:
         _refuse_what_needs_validation(f"{spec.name} on {graph.name}", train, decision)
     spec = with_own_loss(spec, train)
-    if not train.shortcuts:
-        spec = replace(spec, shortcuts=(), why_plain="train.shortcuts is false")
-    elif train.is_sampled and spec.is_plain:
-        spec = replace(spec, why_plain="each mini-batch is another graph")
     model = recipe.model
     if isinstance(model, NodeLossSettings):
         model = model.with_negative_mode(labels_in_a_step(graph, rule, train))
@@ -112,7 +115,6 @@ def make_job(
         fingerprint=graph.fingerprint,
         revision=spec.full_revision,
         settings=settings,
-        given_labels=spec.given_labels,
         metric=entry.metric if entry else None,
     )
     return Job(experiment, spec, graph, data_dir).filed({})
@@ -148,6 +150,9 @@ def _effective(recipe: Recipe, spec: ModelSpec, graph: Graph) -> tuple[TrainSett
         train, warning = train.for_task(graph.task == "multilabel", graph.num_labels)
     except BenchError as error:
         raise type(error)(f"{spec.name} on {graph.name}: {error}") from None
+    if spec.traits.optimizer:
+        train = train.without(*OPTIMIZER_SETTINGS).model_copy(update={"optimizer": "own"})
+    train = train.with_masking(spec.traits.reads_labels)
     return train, warnings + ([f"{graph.name}: {warning}"] if warning else [])
 
 

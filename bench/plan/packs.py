@@ -173,18 +173,14 @@ def _batches_that_fit(job: Job, capacity: Capacity) -> str:
     """Advice on the largest batch that would fit, or that none would."""
     if job.spec.on_host:
         return "Lower"
-    recipe, experiment = job.recipe, job.experiment
+    recipe = job.recipe
     fanout = recipe.fanout or (USUAL_FANOUT if job.spec.uses_edges else None)
     for size in (size for size in BATCH_SIZES if size <= (recipe.batch_size or size)):
         changes = {"batch_size": size} | ({"fanout": fanout} if fanout else {})
-        settings = experiment.settings | {"train": experiment.settings["train"] | changes}
-        smaller = replace(job, experiment=experiment.model_copy(update={"settings": settings}))
-        try:
-            if not _shortage(smaller, _estimate(smaller, capacity), capacity):
-                words = " ".join(f"train.{name}={value}" for name, value in changes.items())
-                return f"It would fit in mini-batches: add --set {words}. Or lower"
-        except BenchError:  # a module that cannot take them
-            return "Lower"
+        smaller = job.with_settings("train", **changes)
+        if not _shortage(smaller, _estimate(smaller, capacity), capacity):
+            words = " ".join(f"train.{name}={value}" for name, value in changes.items())
+            return f"It would fit in mini-batches: add --set {words}. Or lower"
     return "No train.batch_size would fit either. Lower"
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from bench.errors import DataUnavailable
 from bench.models.catalog import MAIN_MODELS, MODELS, resolve_model
 from bench.models.spec import ModelSpec
 from bench.plan.config import Config, Layer, load_config
-from bench.plan.examination import examined, why_unfit
+from bench.plan.examination import Declined, examined
 from bench.plan.experiments import Job, idle_settings, make_job
 from bench.plan.overrides import Changes, listed, parse_overrides
 from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, keys_meant_for, recipes_for
 from bench.plan.sources import Graphs, Source, choose_datasets
+from bench.plugins.files import Sources, read_sources, sources_digest
+from bench.store.folder import Contents, LateFiles
 from bench.store.inputs import Inputs
 from bench.store.records import Omission
 
@@ -76,18 +79,19 @@ class Request:
         check_layers(layers, self.sources, specs, self.config.listed)
         return specs
 
-    def plan(self, keys: Mapping[str, str] | None = None) -> Plan:
-        """Validate every setting, then read the data. `keys` are those of a results folder."""
+    def plan(self, stored: Contents | None = None) -> Plan:
+        """Validate every setting, then read the data. `stored` is what the results folder holds."""
+        stored = stored or Contents()
         specs = self.checked_specs()
         for source in self.sources:  # before any download
             for spec in specs:
                 recipes_for(self.layers, source, spec)
-        plan, warnings = Plan(), []
+        plan, warnings, late, keys = Plan(), [], stored.late_files, stored.keys
         for source in self.sources:
             try:
                 with self.inputs.reading():
                     for spec, recipe, graph in self._experiments(source, specs):
-                        warnings += self._add(plan, source, spec, recipe, graph)
+                        warnings += self._add(plan, source, spec, recipe, graph, late)
             except DataUnavailable as error:
                 if source.required:
                     raise
@@ -95,7 +99,7 @@ class Request:
                 plan.omissions.append(Omission(dataset=source.name, reason=str(error)))
         for warning in dict.fromkeys(warnings):
             log.warning("%s.", warning)
-        distinct = {job.experiment.identity: job.filed(keys or {}) for job in plan.jobs}
+        distinct = {job.experiment.identity: job.filed(keys) for job in plan.jobs}
         return Plan(list(distinct.values()), plan.omissions)
 
     def _experiments(
@@ -110,15 +114,35 @@ class Request:
                 yield spec, recipe, graph(recipe)
 
     def _add(
-        self, plan: Plan, source: Source, spec: ModelSpec, recipe: Recipe, graph: Graph
+        self,
+        plan: Plan,
+        source: Source,
+        spec: ModelSpec,
+        recipe: Recipe,
+        graph: Graph,
+        late: LateFiles,
     ) -> list[str]:
         """Add a job and give its warnings, or add the reason why its model declines."""
-        if not (reason := spec.declines(graph, recipe.data)):
-            job = make_job(source, graph, spec, recipe)
-            reason = why_unfit(job)
-        if reason:
+        job_of = partial(make_job, source, graph, recipe=recipe, data_dir=self.graphs.data_dir)
+        try:
+            if reason := spec.declines(graph, recipe.data):
+                raise Declined(reason)
+            job = job_of(examined(job_of(spec)))
+        except Declined as reason:
             log.warning("%s declines %s: %s", spec.name, graph.name, reason)
-            plan.omissions.append(Omission(dataset=graph.name, model=spec.name, reason=reason))
+            plan.omissions.append(Omission(dataset=graph.name, model=spec.name, reason=str(reason)))
             return []
-        plan.jobs.append(make_job(source, graph, examined(job), recipe, self.graphs.data_dir))
+        while changed := _changed_since(late.get(job.experiment.identity, {}), job.spec):
+            job = job_of(job.spec.including(changed))
+        plan.jobs.append(job)
         return idle_settings(job, recipe)
+
+
+def _changed_since(read: dict[str, str], spec: ModelSpec) -> Sources:
+    """Of the files that stored trials read while they trained, those that are different now."""
+    now = read_sources(map(Path, read))
+    return {
+        file: content
+        for file, content in now.items()
+        if sources_digest(content) != read.get(str(file)) and file not in spec.more_sources
+    }

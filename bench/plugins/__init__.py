@@ -4,9 +4,11 @@ import hashlib
 import importlib
 import re
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -14,11 +16,23 @@ from typing import Any
 
 from bench.errors import BenchError, storable_text
 from bench.plugins import sources
-from bench.plugins.digest import Sources, code_files, read_sources, sources_digest
-from bench.plugins.loading import compiled, running_users_code, with_loaded
+from bench.plugins.files import Reading, Sources, edited, read_sources, sources_digest
+from bench.watching import files_read
 
-_imported_as: dict[Path, bytes] = {}  # what users' files held when they were last imported
-_added_folders: set[str] = set()
+
+@dataclass(frozen=True)
+class _Imported:
+    """A user's module, with the modules, search folders and files that importing it brought."""
+
+    module: ModuleType
+    modules: dict[str, ModuleType]
+    folders: list[str]
+    files: Sources
+
+
+_imported: dict[tuple[str, Path], _Imported] = {}  # by place and working folder
+_readings: list[Reading] = []
+brought_in: dict[str, ModuleType] = {}  # every module of a user's that came through the suite
 _relocated: dict[str, str] = {}
 _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 
@@ -46,24 +60,100 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{users_line(error)}"
 
 
-def load_module(spec: str) -> ModuleType:
+@contextmanager
+def running_users_code() -> Iterator[Reading]:
+    """Notes the files that it reads, and leaves `sys.path` as it was.
+
+    A module that is imported already opens no file, so those that came through the suite are
+    hidden meanwhile, and load afresh.
+    """
+    names = [name for name, module in brought_in.items() if sys.modules.get(name) is module]
+    hidden, path = {name: sys.modules.pop(name) for name in names}, list(sys.path)
+    before = set(sys.modules)
+    _readings.append(reading := Reading())
+    try:
+        with files_read(reading.note):
+            yield reading
+    finally:
+        _readings.remove(reading)
+        brought_in.update(_users_modules(besides=before))
+        sys.modules.update(hidden | sys.modules)
+        sys.path[:] = path
+
+
+def _users_modules(besides: set[str]) -> dict[str, ModuleType]:
+    """With their packages, which may have no file. PyG, even a checkout, can load only once."""
+    new = {name: sys.modules[name] for name in sys.modules.keys() - besides}
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in new.items()}
+    tops = {name.partition(".")[0] for name, file in files.items() if sources.is_users(file)}
+    tops -= {top for top in tops if top == "torch_geometric" or _is_library(top)}
+    return {name: module for name, module in new.items() if name.partition(".")[0] in tops}
+
+
+def _is_library(name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    return bool(file) and not sources.is_users(file)
+
+
+def _load(spec: str) -> _Imported:
     """The module that `spec` names, as its files are now."""
     place = absolute_spec(spec).rsplit(":", 1)[0]
     place = _relocated.get(place, place)
-    try:
-        if place.partition(".")[0] == "bench" and not place.endswith(".py"):
-            return importlib.import_module(place)
-        with running_users_code() as loaded:
-            module = _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
-        _imported_as.update({file: file.read_bytes() for file in loaded - _imported_as.keys()})
-        return module
-    except BenchError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise BenchError(
-            f"Cannot import {place}: {describe_error(error)}. It must import on its own; "
-            "name it as my.module:name or path/to/file.py:name."
-        ) from None
+    if place.partition(".")[0] == "bench" and not place.endswith(".py"):
+        return _Imported(importlib.import_module(place), {}, [], {})
+    if (found := _imported.get(key := (place, Path.cwd()))) is None or edited(found.files):
+        try:
+            found = _imported[key] = _import_afresh(place)
+        except BenchError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise BenchError(
+                f"Cannot import {place}: {describe_error(error)}. It must import on its own; "
+                "name it as my.module:name or path/to/file.py:name."
+            ) from None
+    sys.modules.update(found.modules)
+    brought_in.update(found.modules)
+    if _readings:  # for what it imports later; at the end, where it can shadow no library
+        sys.path += [folder for folder in found.folders if folder not in sys.path]
+    return found
+
+
+def _import_afresh(place: str) -> _Imported:
+    path = list(sys.path)
+    with running_users_code() as reading:
+        before = set(sys.modules)
+        time.sleep(0.01)  # so that what it writes has a later time stamp than the start
+        module = _import_plugin(place)
+        files = read_sources(sources.module_files(module.__name__).values()) | reading.sources()
+        folders = [folder for folder in sys.path if folder not in path]
+        return _Imported(module, _users_modules(besides=before), folders, files)
+
+
+def _import_plugin(place: str) -> ModuleType:
+    file, root = Path(place) if place.endswith(".py") else None, Path.cwd()
+    if file and not file.is_file():
+        raise BenchError(f"There is no file {file}. Check the path before the colon.")
+    dots = max((level for level, _ in sources.import_statements(file)), default=0) if file else 0
+    if file:
+        root = file.parents[dots]
+    if file and dots:  # relative imports need the file's package
+        while (root / "__init__.py").exists():
+            root = root.parent
+        place = ".".join(file.relative_to(root).with_suffix("").parts)
+    sys.path[:] = [str(root), *sys.path, str(Path.cwd())]
+    importlib.invalidate_caches()
+    if not file or dots:
+        return importlib.import_module(place)
+    source = file.read_bytes()
+    name = f"_bench_plugin_{hashlib.sha256(bytes(file) + source).hexdigest()[:12]}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = place
+    exec(compile(source, file, "exec"), vars(module))
+    return module
+
+
+def load_module(spec: str) -> ModuleType:
+    return _load(spec).module
 
 
 def load_callable(spec: str) -> Callable[..., Any]:
@@ -79,12 +169,12 @@ def load_callable(spec: str) -> Callable[..., Any]:
 
 
 def spec_sources(spec: str) -> Sources:
-    """The file that `spec` names, and the user's files that it imports or has loaded."""
-    return read_sources(code_files(load_module(spec).__name__))
+    """The file that `spec` names, and the user's files that it imports or reads as it loads."""
+    return _load(spec).files
 
 
 def spec_digest(spec: str) -> str:
-    return sources_digest(spec_sources(spec))
+    return sources_digest(*spec_sources(spec).values())
 
 
 @contextmanager
@@ -95,79 +185,3 @@ def relocated(modules: dict[str, str]) -> Iterator[None]:
         yield
     finally:
         _relocated.clear()
-
-
-@contextmanager
-def _searching(folder: Path) -> Iterator[None]:
-    """Search `folder` first for now, and last afterwards, where it can shadow no library."""
-    sys.path[:] = [entry for entry in sys.path if entry not in _added_folders]
-    _added_folders.clear()
-    _added_folders.update({str(folder), str(Path.cwd())} - set(sys.path))
-    sys.path += sorted(_added_folders, key=lambda entry: entry != str(folder))
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-
-
-def _forget_if_outdated(root: Path, imported: dict[str, Path]) -> bool:
-    """Drop the modules that were edited, or are another folder's of the same name.
-
-    Returns whether `root` is one of them, or rests on one.
-    """
-    now = {file: file.read_bytes() for file in with_loaded([root, *imported.values()])}
-    edited = any(_imported_as.get(file, content) != content for file, content in now.items())
-    _imported_as.update(now)
-    folders, loaded, stale = sources.search_folders(), {}, set()
-    for name in imported.keys() | compiled.keys():
-        if sources.is_users(file := getattr(sys.modules.get(name), "__file__", "")):
-            loaded[name] = path = Path(file).resolve()
-            meant = imported.get(name) or sources.files_of(name, folders).get(name) or path
-            if (
-                meant.resolve() != path
-                or compiled.get(name, path.read_bytes()) != path.read_bytes()
-            ):
-                stale.add(name)
-    if outdated := edited or bool(stale & imported.keys()):
-        stale |= {name for name, path in loaded.items() if name in imported or path in now}
-    tops = {name.partition(".")[0] for name in stale} - {"__main__"}
-    for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
-        del sys.modules[name]
-        compiled.pop(name, None)
-    return outdated
-
-
-def _import_module(name: str, root: Path | None = None) -> ModuleType:
-    with _searching(root or Path.cwd()):
-        if file := sources.files_of(name, sources.search_folders()).get(name):
-            _forget_if_outdated(file, sources.imported_files(file, name))
-        return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise BenchError(f"There is no file {path}. Check the path before the colon.")
-    if dots := max((level for level, _ in sources.import_statements(path)), default=0):
-        root = path.parents[dots]  # relative imports need the file's package
-        while (root / "__init__.py").exists():
-            root = root.parent
-        return _import_module(".".join(path.relative_to(root).with_suffix("").parts), root)
-    with _searching(path.parent):
-        imported = sources.imported_files(path)
-        outdated = _forget_if_outdated(path, imported)
-        contents = [file.read_bytes() for file in (path, *imported.values())]
-        name = (
-            f"_bench_plugin_{hashlib.sha256(b''.join([bytes(path), *contents])).hexdigest()[:12]}"
-        )
-        if outdated or name not in sys.modules:
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = str(path)
-            try:
-                # Compiled here, because cached bytecode can miss an edit made within a second.
-                exec(compile(contents[0], path, "exec"), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]

@@ -1,15 +1,16 @@
-"""Hashes that change whenever a user's model may have."""
+"""A hash that changes whenever a callable that is passed from Python may have."""
 
 import hashlib
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from bench.plugins.loading import with_loaded
+from bench.plugins import brought_in
+from bench.plugins.files import Sources, read_sources, sources_digest
 from bench.plugins.sources import is_users, module_files
 
 
@@ -17,34 +18,23 @@ def defining_module(function: Callable[..., Any]) -> str:
     return str(getattr(getattr(function, "func", function), "__module__", ""))
 
 
-Sources = dict[Path, bytes]
+def object_sources(function: Callable[..., Any]) -> tuple[str, Sources]:
+    """A hash of a callable that is passed from Python, and the files among what it covers.
 
-
-def read_sources(files: Iterable[Path]) -> Sources:
-    return {file: file.read_bytes().replace(b"\r\n", b"\n") for file in files}
-
-
-def code_files(module: str) -> set[Path]:
-    """A module's file and the user's files that it imports or has loaded, wherever they lie."""
-    return with_loaded(module_files(module).values())
-
-
-def sources_digest(sources: Sources) -> str:
-    return hashlib.sha256(b"\0".join(sorted(set(sources.values())))).hexdigest()[:16]
-
-
-def object_digest(function: Callable[..., Any]) -> str:
-    """Of a callable passed from Python: its files, its code and the values that it refers to."""
+    It covers the callable's files, its code and the values that it refers to.
+    """
     seen: dict[int, Any] = {}
     parts = list(_parts(function, seen))
-    held = (
-        getattr(value, "__file__", "") for value in seen.values() if isinstance(value, ModuleType)
-    )
-    files = code_files(defining_module(function)) | with_loaded(map(Path, filter(is_users, held)))
-    hasher = hashlib.sha256(sources_digest(read_sources(files)).encode())
+    modules = module_files(defining_module(function))
+    for name in modules:  # the caller uses these, so they must never be hidden
+        brought_in.pop(name, None)
+    held = (getattr(own, "__file__", "") for own in seen.values() if isinstance(own, ModuleType))
+    sources = read_sources(modules.values())
+    files = sources | read_sources(map(Path, filter(is_users, held)))
+    hasher = hashlib.sha256(sources_digest(*files.values()).encode())
     for part in parts:
         hasher.update(part if isinstance(part, bytes) else f"{part}\0".encode())
-    return hasher.hexdigest()[:16]
+    return hasher.hexdigest()[:16], sources
 
 
 def _is_library(module: str | None) -> bool:

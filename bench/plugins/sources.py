@@ -8,6 +8,8 @@ from functools import cache
 from importlib.metadata import Distribution
 from pathlib import Path
 
+from bench.watching import unwatched
+
 _PACKAGE = Path(__file__).parents[1]
 _OURS = {_PACKAGE, *(_PACKAGE.resolve().parent / name for name in ("models", "datamodules"))}
 
@@ -27,7 +29,8 @@ def is_users(file: str | Path | None) -> bool:
 def _installed_in(folder: Path) -> frozenset[Path]:
     """The files that pip has put here, as under `--target`. An editable project has none."""
     infos = (Distribution.at(record.parent) for record in folder.glob("*.dist-info/RECORD"))
-    return frozenset(folder / file for info in infos for file in info.files or ())
+    with unwatched():
+        return frozenset(folder / file for info in infos for file in info.files or ())
 
 
 def import_statements(file: Path) -> Iterator[tuple[int, str]]:

@@ -17,13 +17,12 @@ from bench.datamodules.inputs import GraphInputs
 from bench.datamodules.settings import DataSettings, SplitRule, Task
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier
-from bench.models.packed.random import aside
-from bench.models.plain import ModuleClassifier, NoShortcut, Rehearsal
+from bench.models.packed.random import aside, seed_globals
+from bench.models.plain import NoShortcut
 from bench.models.scoring.losses import LOSSES
-from bench.models.spec import SHORTCUTS, ModelSpec
+from bench.models.spec import SHORTCUTS, ModelSpec, Traits
 from bench.plan.experiments import model_arguments
-from bench.plugins import describe_error
-from bench.plugins.loading import running_users_code
+from bench.plugins import describe_error, running_users_code
 from bench.prediction.export import PARTS
 from bench.prediction.inference import Predictions, predictions
 from bench.prediction.matching import same_nodes
@@ -72,12 +71,7 @@ def apply(
     def members(shortcuts: bool) -> Iterator[tuple[NodeClassifier, NodeBatch]]:
         for seed, state in zip(about.seeds, saved.states, strict=True):
             data = _NewData(shown, inputs, saved, seed)
-            model, batch = _built(saved, spec, data), data.batch("all")
-            if shortcuts and isinstance(model, ModuleClassifier):
-                if seed == about.seeds[0]:
-                    Rehearsal(model, inputs).compare(batch.nodes[0])
-                model.shortcuts = True
-            yield _restored(model, state, spec), batch
+            yield _restored(_built(saved, spec, data, shortcuts), state, spec), data.batch("all")
 
     with aside(), running_users_code():
         try:
@@ -92,15 +86,22 @@ def apply(
             raise BenchError(f"{spec.name} failed on {graph.name}: {reason}.") from None
 
 
-def _built(saved: SavedModel, spec: ModelSpec, data: GraphDataModule) -> NodeClassifier:
+def _built(
+    saved: SavedModel, spec: ModelSpec, data: GraphDataModule, shortcuts: bool
+) -> NodeClassifier:
     arguments = model_arguments(saved.about.experiment)
     # A user's loss is code that the file names, and predicting does without it.
     train = {k: v for k, v in arguments["train"].items() if k != "loss" or v in LOSSES}
-    torch.default_generator.manual_seed(data.seeds[0])
-    return spec.load_class().for_data(data, **arguments | {"train": train})
+    if "num_nodes" not in spec.settings.model_fields:  # a constructor is given the graph's
+        arguments.pop("num_nodes", None)
+    kind = replace(spec, traits=Traits()).load_class(shortcuts)
+    seed_globals(data.seeds[0])
+    return kind.for_data(data, **arguments | {"train": train})
 
 
 def _restored(model: NodeClassifier, state: State, spec: ModelSpec) -> NodeClassifier:
+    if spec.is_plain and "epoch" in model.state_dict():  # 0: it was trained without being told
+        state = {"epoch": np.array(0)} | state
     try:
         model.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
     except RuntimeError as error:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from bench.datamodules.untrained import warn_of_untrained_labels
@@ -18,9 +17,6 @@ from bench.prediction.outputs import Outputs
 from bench.prediction.saved import write_model
 from bench.report.tables import table_paths
 from bench.runner import open_folder
-from bench.store.documents import DamagedFile
-from bench.store.folder import ResultsFolder
-from bench.store.inputs import Inputs
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +32,7 @@ def predict_by_training(
         raise BenchError("predict takes one dataset (--datasets).")
     folder, inputs = open_folder(results, request.config), request.inputs
     with inputs.reading():
-        jobs = _candidates(request.plan(folder.read(set_aside_damaged=True).keys), outputs)
+        jobs = _candidates(request.plan(folder.read(set_aside_damaged=True)), outputs)
     graph = jobs[0].graph
     outputs.check(request.sources[0].text, graph.num_nodes, graph.num_labels)
     inputs.protect(outputs.paths)
@@ -55,8 +51,9 @@ def predict_by_training(
     with inputs.reading():  # a model may open files of its own
         found = infer(job, weights)
         kept = model_to_keep(job, weights, found) if outputs.model else None
-        for candidate in jobs:
-            _add_tables_read(candidate, seeds[0], folder, inputs)
+    late = folder.read().late_files
+    for path in (path for own in (job, *jobs) for path in late.get(own.experiment.identity, ())):
+        inputs.add(path)
     inputs.protect(outputs.paths)
     if len(seeds) > 1 and (outputs.node_embeddings or outputs.label_embeddings):
         log.info("The embeddings are those of seed %d: each has a space of its own.", seeds[0])
@@ -89,10 +86,3 @@ def _why_unfit(job: Job, outputs: Outputs) -> str | None:
             "such as fusion"
         )
     return outputs.why_unmet_by(job.spec)
-
-
-def _add_tables_read(job: Job, seed: int, folder: ResultsFolder, inputs: Inputs) -> None:
-    with suppress(DamagedFile):
-        if (record := folder.record(job.experiment, seed)) and (details := folder.details(record)):
-            for read_in_training in details.tables_read:
-                inputs.add(read_in_training)

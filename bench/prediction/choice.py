@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -33,25 +33,32 @@ class Chooser:
 
     def choose(self, jobs: Sequence[Job], seeds: Sequence[int]) -> tuple[Job, dict[int, Path]]:
         """The best job, and the stored weights of those of its seeds that are averaged."""
-        job = self._best(jobs, seeds) if len(jobs) > 1 else jobs[0]
+        job = jobs[0]
+        if len(jobs) > 1:
+            job = self._best([self._as_stored(own, seeds) for own in jobs], seeds)
         seeds = _sharing_a_split(job, seeds)
-        paths = self._weights(job, seeds)
+        job = self._as_stored(job, seeds)
+        paths = {seed: self.folder.weights_path(job.experiment, seed) for seed in seeds}
         if missing := [seed for seed, path in paths.items() if not path.exists()]:
             self._train([(job, missing)])
         elif len(jobs) == 1:
             first = paths[seeds[0]]
             log.info("Using the saved weights %s.", first if len(seeds) == 1 else first.parent)
         if not all(path.exists() for path in paths.values()):
-            raise TrialFailed("Training failed for the reason above, so nothing was predicted.")
+            raise TrialFailed(
+                "Training left no weights, for the reason above, so nothing was predicted."
+            )
         return job, paths
 
-    def _weights(self, job: Job, seeds: Sequence[int]) -> dict[int, Path]:
-        """Where its own belong, unless all are stored only from code that drew other numbers."""
+    def _as_stored(self, job: Job, seeds: Sequence[int]) -> Job:
+        """Its experiment of code that drew other numbers, if only that has all these weights."""
         now = job.experiment
         stored = {r.experiment.key: r.experiment for r in self.folder.read().records}.values()
         alike = [then for then in stored if _but_for_draws(then) == _but_for_draws(now)]
-        places = [{s: self.folder.weights_path(own, s) for s in seeds} for own in (now, *alike)]
-        return next((own for own in places if all(map(Path.exists, own.values()))), places[0])
+        for own in now, *alike:
+            if all(self.folder.weights_path(own, seed).exists() for seed in seeds):
+                return replace(job, experiment=own)
+        return job
 
     def _best(self, jobs: Sequence[Job], seeds: Sequence[int]) -> Job:
         if any(job.split_rule.val == 0 for job in jobs):
@@ -76,9 +83,7 @@ class Chooser:
         if not metric or any(metric not in own for _, scores in finished for own in scores):
             metric = "micro_f1"
         means = [(job, fmean(own[metric] for own in scores)) for job, scores in finished]
-        means.sort(
-            key=lambda pair: -METRICS[metric].sign * pair[1]
-        )  # of equals, the first that was named
+        means.sort(key=lambda pair: -METRICS[metric].sign * pair[1])  # equals stay in their order
         log.info(
             "Chose %s, which has the best mean validation %s over %s: %s.",
             *(means[0][0].spec.name, metric, seeds_named(seeds)),

@@ -12,7 +12,7 @@ from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
 from bench.models.packed.random import aside
 from bench.plan.experiments import Job
-from bench.plugins.loading import running_users_code
+from bench.plugins import running_users_code
 from bench.training.fit import by_the_sound_path, restored
 
 Members = Iterable[tuple[NodeClassifier, NodeBatch]]  # a seed at a time, to spare memory

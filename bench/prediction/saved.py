@@ -6,16 +6,14 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
-from pydantic import AfterValidator
 
 from bench.datamodules.assemble import indicator
 from bench.datamodules.inputs import Scaling
 from bench.errors import BenchError
-from bench.store import older
 from bench.store.documents import DamagedFile, Parser, parsing
 from bench.store.files import replace_file
 from bench.store.records import FORMAT_VERSION, Experiment, Stored
@@ -40,7 +38,7 @@ class Description(Stored):
     experiment: Experiment
     seeds: list[int]
     code: Literal["built-in", "own"]
-    revision: Annotated[str, AfterValidator(older.revision)]
+    revision: str
     threshold: float
     label_names: list[str]
     num_features: int

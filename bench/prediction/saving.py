@@ -14,7 +14,7 @@ from bench.errors import BenchError
 from bench.models.base import NodeClassifier
 from bench.models.packed.random import aside
 from bench.plan.experiments import Job
-from bench.plugins.loading import running_users_code
+from bench.plugins import running_users_code
 from bench.prediction import export
 from bench.prediction.applying import apply
 from bench.prediction.inference import Predictions

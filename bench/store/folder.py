@@ -30,6 +30,7 @@ from bench.store.records import (
 )
 
 log = logging.getLogger(__name__)
+LateFiles = dict[str, dict[str, str]]  # by identity, the `late_files` of its records
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,13 @@ class Contents:
     def keys(self) -> dict[str, str]:
         """By identity, the key that an experiment has here."""
         return stored_keys(own.experiment for own in (*self.records, *self.failures))
+
+    @property
+    def late_files(self) -> LateFiles:
+        found: LateFiles = {}
+        for record in self.records:
+            found.setdefault(record.experiment.identity, {}).update(record.late_files)
+        return found
 
 
 def _order(document: Record | Failure) -> tuple[str, TrialId]:

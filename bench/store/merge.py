@@ -37,31 +37,32 @@ def merge_folders(sources: Sequence[Path], destination: Path) -> Merged:
             log.warning("%s holds no results.", folder.path)
     if all(contents == Contents() for _, contents in parts):
         raise BenchError("Nothing to merge. Name other folders that `python -m bench run` wrote.")
-    keys = target.read(set_aside_damaged=True).keys
+    before = target.read(set_aside_damaged=True)
+    keys, held = before.keys, {record.trial: record.experiment for record in before.records}
+    taken = {own.experiment.key for own in (*before.records, *before.failures)}
     target.check_writable()
+
+    def filed(experiment: Experiment) -> Experiment:
+        """Under the one key that the destination has for it, or gets now."""
+        if (identity := experiment.identity) not in keys:
+            keys[identity] = identity if experiment.key in taken else experiment.key
+            taken.add(keys[identity])
+        return experiment.model_copy(update={"key": keys[identity]})
 
     merged = Merged()
     for folder, contents in parts:
         for record in contents.records:
-            _merge_record(record, _filed(record.experiment, keys), folder, target, merged)
+            place = held.get(record.trial) or filed(record.experiment)
+            _merge_record(record, place, folder, target, merged)
         for experiment in {r.experiment.identity: r.experiment for r in contents.records}.values():
             if (names := folder.label_names(experiment)) and not target.label_names(experiment):
                 target.name_labels(experiment, names)
     whole = Contents.joined(target.read(), *(contents for _, contents in parts))
     for failure in whole.failures:
-        filed = _filed(failure.experiment, keys)
-        target.add_failure(failure.model_copy(update={"experiment": filed}))
+        target.add_failure(failure.model_copy(update={"experiment": filed(failure.experiment)}))
     for omission in whole.omissions:
         target.add_omission(omission)
     return merged
-
-
-def _filed(experiment: Experiment, keys: dict[str, str]) -> Experiment:
-    """Under the one key that the destination has for it, or gets now."""
-    identity = experiment.identity
-    if identity not in keys:
-        keys[identity] = identity if experiment.key in keys.values() else experiment.key
-    return experiment.model_copy(update={"key": keys[identity]})
 
 
 def _source_folders(sources: Sequence[Path], destination: Path) -> list[ResultsFolder]:

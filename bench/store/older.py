@@ -30,16 +30,11 @@ _MODELS: list[tuple[set[str], dict[str, Any]]] = [
     ({"layers", "hidden", "input_dropout", "output_heads", "message_dropout"}, _STACK),
     ({"lookalikes", "position_scale", "label_scale"}, {"consistency": 0.0}),
 ]
-_GIVEN_LABELS = "labels+"
 
 
 def dataset_name(name: str) -> str:
     """Records and the configs of `tune` spelt some built-in datasets `bench:actor`."""
     return name.removeprefix("bench:")
-
-
-def revision(text: str) -> str:
-    return text.replace(_GIVEN_LABELS, "")
 
 
 def experiment(fields: dict[str, Any]) -> dict[str, Any]:
@@ -54,8 +49,6 @@ def experiment(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {
         "settings": settings,
         "dataset_source": dataset_name(fields["dataset_source"]),
-        "revision": revision(fields["revision"]),
-        "given_labels": fields.get("given_labels", _GIVEN_LABELS in fields["revision"]),
     }
 
 

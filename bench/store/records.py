@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from bench.store import older
 
 FORMAT_VERSION = 1
+UNSAVED = "has no weights saved"  # how that warning of a record starts
 TrialId = tuple[str, int]  # an experiment's identity, and a seed
 
 
@@ -33,7 +34,6 @@ class Experiment(Stored):
         dataset_source, model_source: what to pass to `--datasets` and `--models` to load them.
         settings: by section (`data`, `split`, `noise`, `model`, `train`, `decision`,
             `synthetic`), every value, default or not.
-        given_labels: whether a plain module is handed the training labels.
         metric: the dataset's usual metric, if it names one. Tables show it first.
     """
 
@@ -46,7 +46,6 @@ class Experiment(Stored):
     fingerprint: str
     revision: str
     settings: dict[str, dict[str, Any]]
-    given_labels: bool = False
     metric: str | None = None
 
     @model_validator(mode="before")
@@ -63,7 +62,7 @@ class Experiment(Stored):
         settings.pop("train.shortcuts")
         # The revision covers the code of a user's loss, in whichever folder it lies.
         settings["train.loss"] = re.split(r"[/\\]", settings["train.loss"])[-1]
-        code = [self.model, self.revision, self.given_labels]
+        code = [self.model, self.revision]
         content = json.dumps([self.dataset, self.fingerprint, code, settings], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
@@ -141,6 +140,7 @@ class Record(OfTrial):
         peak_memory: in bytes, the most that the whole pack took of its device.
         slices: from low degrees to high, and then from frequent labels to rare ones.
         own_metrics: by name, what `rescore` computed the user's own scores with.
+        late_files: by path, a hash of each file that a user's model read only once it trained.
     """
 
     split_digest: str
@@ -164,6 +164,7 @@ class Record(OfTrial):
     peak_memory: int | None = None
     slices: tuple[Slice, ...] = ()
     own_metrics: dict[str, OwnMetric] = {}
+    late_files: dict[str, str] = {}
 
 
 class Curve(Stored):
@@ -202,7 +203,6 @@ class Details(Stored):
         compared_labels: indices of the most frequent training labels, at most 50.
         label_similarity: cosine similarity of those labels' embeddings, if the model has any.
         label_cooccurrence: training nodes that have both labels, beside `label_similarity`.
-        tables_read: the files of that kind which a user's model opened while it trained.
     """
 
     curves: dict[str, Curve]
@@ -212,7 +212,6 @@ class Details(Stored):
     compared_labels: list[int] = []
     label_similarity: list[list[float]] | None = None
     label_cooccurrence: list[list[int]] | None = None
-    tables_read: list[str] = []
     by_label: ByLabel | None = None
 
 

@@ -49,9 +49,9 @@ def sampling_warnings(model: NodeClassifier, training: NodeBatch) -> list[str]:
 
 def unused_settings(model: NodeClassifier) -> list[str]:
     found = []
-    unused = [] if model.task.has_trained else model.recipe.changed()
+    unused = {} if model.task.has_trained else model.recipe.changed()
     for name in ("loss", "label_masking", "pos_weight", "class_weight"):
-        if name in unused:
+        if unused.get(name):
             found.append(f"has a training_step without self.task.loss, which train.{name} needs")
     return found
 

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 import pickle
 import warnings
 from collections.abc import Callable
@@ -14,8 +15,8 @@ from pytorch_lightning import Trainer
 from bench.datamodules.datamodule import GraphDataModule
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier, Scored
-from bench.models.plain import ModuleClassifier, NoShortcut, Rehearsal
-from bench.plan.examination import built_for_planning
+from bench.models.packed.random import aside, seed_globals
+from bench.models.plain import NoShortcut
 from bench.plan.experiments import Job, data_module, model_arguments
 from bench.plan.packs import Floors, Rank
 from bench.plugins import describe_error
@@ -23,7 +24,6 @@ from bench.training.history import History, Report
 from bench.training.ranks import placement
 
 Result = TypeVar("Result")
-_agreed: set[str] = set()  # experiments whose shortcuts have given the plain path's results
 
 
 def quiet_lightning() -> None:
@@ -37,26 +37,15 @@ def quiet_lightning() -> None:
 def build(
     job: Job, seeds: list[int], shortcuts: bool = False
 ) -> tuple[NodeClassifier, GraphDataModule]:
-    data = data_module(job, seeds)
-    # For models that draw from torch, which train one seed at a time.
-    torch.default_generator.manual_seed(seeds[0])
-    model = job.spec.load_class().for_data(data, **model_arguments(job.experiment))
-    if isinstance(model, ModuleClassifier):
-        model.shortcuts = shortcuts
-    return model, data
+    data, kind = data_module(job, seeds), job.spec.load_class(shortcuts)
+    seed_globals(seeds[0])  # for models that draw from those, which train one seed at a time
+    return kind.for_data(data, **model_arguments(job.experiment)), data
 
 
 def by_the_sound_path(job: Job, work: Callable[[bool, list[str]], Result]) -> Result:
     """`work(shortcuts, warnings)`, started again without them if they stop being possible."""
-    if not job.takes_shortcuts:
-        return work(False, [])
     try:
-        if job.experiment.identity not in _agreed:
-            with built_for_planning(job) as (model, data, _):
-                batch = data.batch("train")
-                Rehearsal(model, batch.inputs).compare(batch.nodes[0])
-            _agreed.add(job.experiment.identity)
-        return work(True, [])
+        return work(job.takes_shortcuts, [])
     except NoShortcut as reason:
         warning = f"took the plain path after all, since {reason}"
     return work(False, [warning])
@@ -71,7 +60,7 @@ def restored(
     """
     model, data = build(job, [seed], shortcuts)
     built = set(model.state_dict())
-    if portable or not job.spec.is_built_in:  # a user's may keep its work in plain attributes
+    if portable and job.spec.is_built_in:
         model.before_training(data.batch("train"))
     made = {name: value for name, value in model.state_dict().items() if name not in built}
     try:
@@ -88,12 +77,17 @@ def fit(
     report: Report | None = None,
     floors: Floors | None = None,
     rank: Rank | None = None,
+    stop_at: int | None = None,
 ) -> History:
     """Train, and leave the model on `device` with each seed's selected weights.
 
     Our epochs follow one another in one Lightning epoch, which spares its work between epochs.
+    With `stop_at`, the model is left as it was before that epoch's validation.
     """
-    history = History(model.seeds, model.recipe, report, floors, data.validates, data.steps_a_pass)
+    history = History(
+        model.seeds, model.recipe, report, floors, data.validates, data.steps_a_pass, stop_at
+    )
+    os.environ.pop("PL_GLOBAL_SEED", None)  # else a Trainer seeds every trial with that one
     interval = model.recipe.validation_interval
     trainer = Trainer(
         **placement(rank, device),
@@ -104,11 +98,18 @@ def fit(
         inference_mode=False,
         barebones=True,
     )
+    known = set(model.parameters())
     trainer.fit(model, datamodule=data)
-    if data.validates and history.active.any() and history.epoch % interval:
+    for name in (name for name, weight in model.named_parameters() if weight not in known):
+        raise BenchError(
+            f"The parameter {name} was made after training began, and so was never trained. Make "
+            "it once, in the constructor."
+        )
+    if data.validates and history.active.any() and history.epoch % interval and not stop_at:
         model.is_choosing_epoch = True
         trainer.validate(model, datamodule=data, verbose=False)
-    history.restore_best(model)
+    if not stop_at:
+        history.restore_best(model)
     model.to(device).eval()
     for buffer in model.buffers() if rank else ():  # each rank has its own running statistics
         torch.distributed.broadcast(buffer, 0)
@@ -124,10 +125,11 @@ def score(model: NodeClassifier, data: GraphDataModule, phase: str, notes: list[
     a validation, and one that changes weights must not do so twice.
     """
     name = "validation_step" if phase == "val" else "test_step"
-    batch, model.last_scored = data.batch(phase).to(model.device), None
+    batch, model.last_scored, curves = data.batch(phase).to(model.device), None, None
     try:
         step = getattr(model, name)
-        step(*(batch, 0)[: len(inspect.signature(step).parameters)])  # the index is optional
+        with aside(model.seeds[0]):  # as in every validation
+            curves = step(*(batch, 0)[: len(inspect.signature(step).parameters)])
     except Exception as error:  # such as for want of a logger
         if not model.overrides(name):
             raise
@@ -135,7 +137,8 @@ def score(model: NodeClassifier, data: GraphDataModule, phase: str, notes: list[
             f"was scored by the suite's {name}, as its own failed: {describe_error(error)}"
         )
     if model.last_scored is None:  # a user's step that does without ours
-        NodeClassifier.test_step(model, batch)
+        with aside(model.seeds[0]):
+            NodeClassifier.test_step(model, batch)
     data.release(phase)
     assert model.last_scored is not None
-    return model.last_scored
+    return model.last_scored._replace(curves=curves if isinstance(curves, dict) else {})

@@ -1,7 +1,8 @@
 """Curves, early stopping and the best epoch, for each seed of a pack."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from bench.models.metrics import METRICS
+from bench.models.packed.random import aside
 from bench.models.settings import TrainSettings
 from bench.plan.packs import Floors
 from bench.store.records import Curve
@@ -35,9 +37,11 @@ class History(Callback):
         floors: Floors | None = None,
         validates: bool = True,
         steps_an_epoch: int = 1,
+        stop_at: int | None = None,
     ):
         self.seeds, self.recipe, self.report, self.floors = seeds, recipe, report, floors or {}
         self.validates, self.steps_an_epoch = validates, steps_an_epoch
+        self._stop_at, self._validating = stop_at, ExitStack()
         self._taken = 0  # steps
         self._sums: dict[str, Tensor] = {}  # over this epoch's steps
         self.epoch = 0
@@ -66,13 +70,23 @@ class History(Callback):
             self._sums = {}
         self.epoch += 1
         self._steps.append(curves)
+        if self.epoch == self._stop_at:
+            trainer.should_stop, trainer.limit_val_batches = True, 0
         is_due = (
             self.epoch % self.recipe.validation_interval == 0 or self.epoch == self.recipe.epochs
         )
         if is_due and not self.validates:
             self._catch_up(trainer, model, {})
 
+    def on_validation_batch_start(self, *_: Any) -> None:
+        """Every validation gets the same draws, so that any model can be scored again."""
+        self._validating.enter_context(aside(self.seeds[0]))
+
+    def on_exception(self, *_: Any) -> None:
+        self._validating.close()
+
     def on_validation_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
+        self._validating.close()
         self._catch_up(trainer, model, outputs)
 
     def _catch_up(self, trainer: Trainer, model: Any, outputs: dict[str, Tensor]) -> None:
@@ -135,6 +149,16 @@ class History(Callback):
                 # Rounded as in `curves`, from which the search reaches the same verdict.
                 best = np.array(self._points[name][1], float).max(0).round(5)
                 self.active &= best >= floors[self.epoch]
+
+    def disagreement(self, index: int, curves: Mapping[str, Tensor]) -> str | None:
+        """How the `index`th seed's scores differ from its curves at the selected epoch."""
+        best = self.best_epoch[index]
+        for name in sorted(curves.keys() & self._points.keys()):
+            epochs, rows = self._points[name]
+            then, now = rows[epochs.index(best)][index], float(curves[name][index])
+            if not np.isclose(now, then, rtol=1e-4, atol=1e-4):
+                return f"{name} was {then:.4f} at epoch {best}, and is now {now:.4f}"
+        return None
 
     def restore_best(self, model: LightningModule) -> None:
         if self._best_state:

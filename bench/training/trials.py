@@ -2,7 +2,7 @@
 
 import io
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,11 @@ import torch.nn.functional as F
 from torch.nn.parameter import is_lazy
 
 from bench.datamodules.datamodule import GraphDataModule
+from bench.errors import BenchError
 from bench.models.base import NodeClassifier, Scored
 from bench.models.metrics import METRICS
 from bench.models.scoring.answers import Answers
+from bench.plan.examination import refuse_own_seeding
 from bench.plan.packs import Pack
 from bench.store.folder import Trial
 from bench.store.records import Curve, Details, Failure, Record
@@ -24,6 +26,7 @@ from bench.training.breakdowns import Slicer, by_label
 from bench.training.fit import build, by_the_sound_path, fit, score
 from bench.training.history import History, Report
 from bench.training.ranks import joined
+from bench.training.users_models import rehearse, why_not_selected, why_unsaved
 
 COMPARED_LABELS = 50
 
@@ -32,17 +35,21 @@ def train_pack(
     pack: Pack, device: torch.device, report: Report | None = None
 ) -> list[Trial | Failure]:
     def train(shortcuts: bool, warnings: list[str]) -> _Trained:
-        if device.type == "cuda":
-            torch.cuda.manual_seed_all(pack.seeds[0])
-        model, data = build(pack.job, list(pack.seeds), shortcuts)
-        history = fit(model, data, device, report, pack.floors, pack.rank)
+        rehearse(pack.job, shortcuts)
+        model, data, history, scored = _selected(pack, device, report, shortcuts, warnings)
+        if pack.test:
+            scored["test"] = score(model, data, "test", warnings)
         warnings += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))
-        data.release("train")
-        wanted = {"val": data.validates, "test": pack.test}
-        scored = {phase: score(model, data, phase, warnings) for phase in wanted if wanted[phase]}
         warnings += diagnosis.setup_warnings(model, data.inputs)
-        seconds = (time.perf_counter() - start) / len(pack.seeds)
-        return _Trained(pack, model, data, history, scored, warnings, seconds, memory.in_bytes())
+        seconds, peak = (time.perf_counter() - start) / len(pack.seeds), memory.in_bytes()
+        keeps_weights, (phase, first) = pack.keep_weights, next(iter(scored.items()))
+        if keeps_weights and not pack.job.spec.is_built_in and 0 in first.evaluations:
+            weights = _weights(model, 0)
+            if unsaved := why_unsaved(pack.job, model, weights, phase, first.logits[0], shortcuts):
+                keeps_weights = False
+                warnings.append(unsaved)
+        kept = replace(pack, keep_weights=keeps_weights)
+        return _Trained(kept, model, data, history, scored, warnings, seconds, peak)
 
     pack.job.spec.load_class()  # imports are not part of a seed's seconds
     with joined(pack.rank, device), provenance.PeakMemory(device) as memory:
@@ -51,6 +58,45 @@ def train_pack(
         if pack.rank and pack.rank.index:  # the first rank answers for all
             return []
         return [trained.outcome(index, device) for index in range(len(pack.seeds))]
+
+
+def _selected(
+    pack: Pack, device: torch.device, report: Report | None, shortcuts: bool, warnings: list[str]
+) -> tuple[NodeClassifier, GraphDataModule, History, dict[str, Scored]]:
+    """The model as it was at each seed's selected epoch, with its validation scores if any.
+
+    One whose weights do not bring that back keeps other state, and is trained again to that epoch.
+    """
+    job, seeds = pack.job, list(pack.seeds)
+
+    def fitted(
+        report: Report | None, stop_at: int | None = None
+    ) -> tuple[NodeClassifier, GraphDataModule, History]:
+        if device.type == "cuda":
+            torch.cuda.manual_seed_all(seeds[0])
+        model, data = build(job, seeds, shortcuts)
+        history = fit(model, data, device, report, pack.floors, pack.rank, stop_at)
+        data.release("train")
+        return model, data, history
+
+    model, data, history = fitted(report)
+    scored = {"val": score(model, data, "val", warnings)} if data.validates else {}
+    if job.spec.is_built_in:
+        return model, data, history, scored
+    refuse_own_seeding(job.spec, seeds[0])
+    fault = scored and why_not_selected(model, data, history, scored["val"])
+    if fault and len(seeds) == 1:
+        threshold = model.threshold
+        model, data, _ = fitted(None, stop_at=int(history.best_epoch[0]))
+        model.threshold.copy_(threshold)
+        scored["val"] = score(model, data, "val", [])
+        fault = why_not_selected(model, data, history, scored["val"])
+    if fault:
+        raise BenchError(
+            f"The model to be tested is not the selected one: its {fault}. It keeps state that "
+            "its seed does not decide, such as in its class or a global. Keep that in a buffer."
+        )
+    return model, data, history, scored
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,17 @@ class Search:
         for study in self.studies:
             study.resume()
         log.info("Trials stored: %s.", self._count())
+        fresh = {own.base.experiment.identity: own for own in self.studies if not own.trials}
+        wanted = [(study.base, study.budget.seed_numbers[:1]) for study in fresh.values()]
+        packs = make_packs(wanted, self.pool.hardware.capacity, self.pack_size, test=False)
+        if len(fresh) == len(self.studies):
+            refuse_if_none_fits(packs)
+        for pack in (pack for pack in packs if pack.refusal):
+            fresh[pack.job.experiment.identity].refusal = pack.refusal
+            log.error("%s is not tuned: %s", pack.job, pack.refusal)
         for study in sorted(self.studies, key=lambda study: -estimate(study.base).work):
-            self._advance(study)
+            if not study.refusal:
+                self._advance(study)
         for pack, news in self.pool.events():
             if isinstance(news, Progress):
                 if time.monotonic() - self._last_line > QUIET_SECONDS:
@@ -77,7 +86,7 @@ class Search:
                 self._store(study, same.model_copy(update={"number": number, "seconds": 0.0}))
                 continue
             try:
-                job = study.job(values if number else {})
+                job = study.job(values if number else {}, to_train=True)
                 checks, seeds = _checks(study, job), study.budget.seed_numbers
                 running = _Running(study, values, job, checks)
                 # Where the first seed can be pruned, the others wait for it.
@@ -95,8 +104,6 @@ class Search:
         unfinished = sum(len(other.trials) < other.length for other in self.studies)
         share = replace(capacity, workers=math.ceil(capacity.workers / unfinished))
         packs = make_packs([(running.job, seeds)], share, self.pack_size, test=False)
-        if len(self.studies) == 1 and not running.study.trials:
-            refuse_if_none_fits(packs)
         if running.checks and not running.submitted:
             packs = [replace(pack, floors=running.checks.floors) for pack in packs]
         running.submitted += len(seeds)

@@ -57,11 +57,10 @@ class StudyTrial(Stored):
     pruned: bool = False
 
 
-def stored_bases(results: Path) -> Iterator[Experiment]:
-    """The experiments that a folder's studies start from."""
+def stored_plans(results: Path) -> Iterator[StudyPlan]:
     for path in sorted(results.glob("tuning/*/*/study.json")):
         with suppress(DamagedFile):
-            yield read_document(path, StudyPlan).base
+            yield read_document(path, StudyPlan)
 
 
 class StudyFolder:

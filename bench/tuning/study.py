@@ -16,18 +16,19 @@ from bench.errors import BenchError
 from bench.models.metrics import METRICS
 from bench.models.spec import ModelSpec
 from bench.plan.config import Layer
-from bench.plan.experiments import Job, make_job
+from bench.plan.examination import examined
+from bench.plan.experiments import OPTIMIZER_SETTINGS, Job, make_job
 from bench.plan.overrides import parse_overrides
 from bench.plan.recipes import Recipe, recipes_for
 from bench.plan.request import Request
 from bench.plan.sources import Source
 from bench.plugins import is_plugin, spec_digest
 from bench.report.names import counted
-from bench.store.records import stored_keys
+from bench.store.records import Experiment
 from bench.tuning.dimensions import Dimension
 from bench.tuning.pruner import CURVES, RULE
 from bench.tuning.space import Budget, Space
-from bench.tuning.storage import StudyFolder, StudyPlan, StudyTrial, stored_bases
+from bench.tuning.storage import StudyFolder, StudyPlan, StudyTrial, stored_plans
 
 log = logging.getLogger(__name__)
 WITHOUT_EFFECT = {
@@ -87,6 +88,7 @@ class Study:
     budget: Budget
     folder: StudyFolder
     trials: list[StudyTrial] = field(default_factory=list)
+    refusal: str | None = None  # why its own settings do not fit in memory, so that it never began
 
     def __str__(self) -> str:
         return str(self.base)
@@ -135,12 +137,14 @@ class Study:
         tested = split(0).test
         return any(np.isin(split(seed).val, tested).any() for seed in self.budget.seed_numbers)
 
-    def job(self, values: dict[str, Any]) -> Job:
+    def job(self, values: dict[str, Any], to_train: bool = False) -> Job:
         setup, graph = self.setup, self.base.graph
         recipe = setup.recipe(values)
         if reason := setup.spec.declines(graph, recipe.data):
             raise BenchError(reason)
-        return make_job(setup.source, graph, setup.spec, recipe, self.base.data_dir)
+        job_of = partial(make_job, setup.source, graph, recipe=recipe, data_dir=self.base.data_dir)
+        job = job_of(setup.spec)
+        return job_of(examined(job)) if to_train and values else job
 
     def catch_up(self) -> None:
         """Take up the stored trials that come next."""
@@ -191,13 +195,13 @@ def make_studies(
     """A study for each model on each dataset that can be had and that it does not decline."""
     setups = make_setups(request, space)
     by_name = {(setup.source.name, setup.spec.name): setup for setup in setups}
-    studies, keys = [], stored_keys(stored_bases(results))
+    studies = []
     for job in request.plan().jobs:
         unread = by_name[job.experiment.dataset, job.experiment.model]
         setup = _setup(unread.source.having(job.graph), job.spec, unread.layers, space)
         own_budget = space.budget(setup.source, budget)
         base = make_job(setup.source, job.graph, setup.spec, setup.recipe({}), job.data_dir)
-        study = _study(setup, base.filed(keys), own_budget, results, prune)
+        study = _study(setup, base, own_budget, results, prune)
         if prune and own_budget.seeds == 1 and own_budget.objective not in CURVES:
             log.warning(
                 "--prune can stop nothing of %s: %s is known only after training, and there is "
@@ -236,18 +240,29 @@ def _study(setup: StudySetup, base: Job, budget: Budget, results: Path, prune: b
         )
     idle = [*WITHOUT_EFFECT[experiment.task]]
     idle += [] if setup.spec.has_loss else ["train.loss", "train.label_masking"]
+    if setup.spec.traits.optimizer:
+        idle += [f"train.{name}" for name in OPTIMIZER_SETTINGS]
+        log.info(
+            "%s has its own optimiser, so train.lr and train.weight_decay are not searched.", base
+        )
     searched = {key: dimension for key, dimension in setup.searched.items() if key not in idle}
     space = {key: dimension.describe() for key, dimension in searched.items()}
     # The number of trials is left out, so that a larger budget goes on from a smaller one.
-    deciding = [experiment.key, space, budget.seed_numbers, objective]
+    deciding: list[Any] = [space, budget.seed_numbers, objective]
     if "train.select" in space:
         deciding.append(experiment.settings["train"]["validate_every"])
     losses = searched["train.loss"].examples if "train.loss" in searched else ()
     deciding += [spec_digest(loss) for loss in losses if is_plugin(loss)]
     deciding += [RULE] if prune else []
-    key = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16]
+
+    def key_of(start: Experiment) -> str:
+        text = json.dumps([start.key, *deciding], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    stored = (plan.base for plan in stored_plans(results) if plan.key == key_of(plan.base))
+    experiment = next((own for own in stored if own.identity == experiment.identity), experiment)
     plan = StudyPlan(
-        key=key,
+        key=key_of(experiment),
         base=experiment,
         space=space,
         seeds=budget.seed_numbers,

@@ -11,7 +11,7 @@ per_model:
       norm_layer: [none, layer, batch]
       learned_residual: [false, true]
       linear_head: [false, true]
-  multifix:  # as published, it may learn to copy a training node's own labels
+  multifix:  # without masking, as published, it may learn to copy a training node's own labels
     train:
       label_masking: [0.0, 0.5]
   prior, label-propagation, deepwalk:  # fitted in one step

@@ -1,23 +1,15 @@
 """The cache of dataset files."""
 
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-import platformdirs
-
 from bench.datamodules.download.remote import RemoteFile
 from bench.errors import DataUnavailable
+from bench.host import cache_dir
 
 log = logging.getLogger(__name__)
-
-
-def cache_dir(data_dir: Path | None = None) -> Path:
-    """`data_dir`, else `BENCH_DATA_DIR`, else the user's cache folder."""
-    chosen = data_dir or os.environ.get("BENCH_DATA_DIR")
-    return Path(chosen or platformdirs.user_cache_dir("mlgcn-bench")).expanduser().absolute()
 
 
 def ensure_files(dataset: str, files: Sequence[RemoteFile], data_dir: Path | None) -> Path:

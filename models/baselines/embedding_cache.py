@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from filelock import FileLock
 
-from bench.datamodules.download.cache import cache_dir
 from bench.datamodules.graph import digest
+from bench.host import cache_dir
 from bench.models.baselines.walks import embed
 from bench.models.settings import DeepWalkSettings
 

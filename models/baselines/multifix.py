@@ -30,16 +30,17 @@ class MultiFix(NodeClassifier):
     classification", 2024.
 
     logits = readout([GCN(X), GCN(Y_0), DeepWalk]), where Y_0 holds the training labels, and one
-    over the number of labels in all other rows. As in the paper, a training node's own labels
-    are among its inputs, unless `train.label_masking` hides them.
+    over the number of labels in all other rows.
 
-    Departures: the embedding is the suite's DeepWalk, with one pass over 50 walks a node, where
-    there were five over 10, and with vectors of one length; biases start at 0; single-label
-    data gets a softmax.
+    Departures: `train.label_masking` hides a training node's own labels, which in the paper are
+    among its inputs; the embedding is the suite's DeepWalk, with one pass over 50 walks a node,
+    where there were five over 10, and with vectors of one length; biases start at 0;
+    single-label data gets a softmax.
     """
 
     Settings = MultiFixSettings
     inductive = False
+    reads_labels = True
     settings: MultiFixSettings
     convs: Any
     readout: Any

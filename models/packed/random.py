@@ -1,29 +1,49 @@
-"""One random stream for each seed, and the care of torch's own."""
+"""One random stream for each seed, and the care of the global generators."""
 
+import random
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from torch import Tensor, nn
 
 from bench.models.packed.splitmix import SplitMix
 
 
-@contextmanager
-def aside(seed: int | None = None) -> Iterator[None]:
-    """Work on the CPU that leaves torch's generators as they were, the GPU's included.
+def seed_globals(seed: int) -> None:
+    """Seed the generators that any code can draw from: torch's on the CPU, NumPy's and Python's.
 
-    Seed it here, or through `torch.default_generator`: `torch.manual_seed` seeds every GPU too,
-    even one that is not in use yet.
+    `torch.manual_seed` would seed every GPU too, even one that is not in use yet.
     """
-    with torch.random.fork_rng(
-        [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    ):
-        if seed is not None:
-            torch.default_generator.manual_seed(seed)
-        yield
+    torch.default_generator.manual_seed(seed)
+    set_bit_generator(np.random.MT19937(seed))
+    random.seed(seed)
+    random.gauss()  # it draws two, and keeps one until it is seeded again
+
+
+def were_reseeded(seed: int) -> tuple[bool, bool]:
+    """Since `seed_globals`: whether torch's or NumPy's was, and whether Python's may have been."""
+    numpy = get_bit_generator().seed_seq
+    return torch.initial_seed() != seed or numpy is None, random.getstate()[2] is None
+
+
+@contextmanager
+def aside(seed: int = 0) -> Iterator[None]:
+    """Work with draws of its own, which leaves those generators and the GPU's as they were."""
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    numpy, python = get_bit_generator(), random.getstate()
+    try:
+        with torch.random.fork_rng(gpus):
+            seed_globals(seed)
+            if gpus:
+                torch.cuda.manual_seed(seed)
+            yield
+    finally:
+        set_bit_generator(numpy)
+        random.setstate(python)
 
 
 def _joined(rows: Tensor, counts: Sequence[int]) -> Tensor:
@@ -55,20 +75,20 @@ class Streams:
         return len(self.generators)
 
     def uniform_parameter(self, bound: float, *shape: int) -> nn.Parameter:
-        values = np.stack([random.random(shape, np.float32) for random in self.generators])
+        values = np.stack([own.random(shape, np.float32) for own in self.generators])
         return nn.Parameter(torch.from_numpy(values).sub_(0.5).mul_(2 * bound))
 
     def keep_flags(self, drop: float, counts: Sequence[int], width: int) -> np.ndarray:
         """uint8, seeds × width. Each of a seed's first `count` is 0 with probability `drop`."""
         if drop == 0.5:  # one random bit a value
             words = np.zeros((len(self), -(-width // 64)), np.uint64)
-            for row, random, count in zip(words, self.generators, counts, strict=True):
+            for row, own, count in zip(words, self.generators, counts, strict=True):
                 needed = -(-count // 64)
-                row[:needed] = random.bit_generator.random_raw(needed)
+                row[:needed] = own.bit_generator.random_raw(needed)
             return np.unpackbits(words.view(np.uint8), axis=1, count=width)
         flags = np.zeros((len(self), width), bool)
-        for row, random, count in zip(flags, self.generators, counts, strict=True):
-            draws = random.bit_generator.random_raw(-(-count // 2)).view(np.uint32)
+        for row, own, count in zip(flags, self.generators, counts, strict=True):
+            draws = own.bit_generator.random_raw(-(-count // 2)).view(np.uint32)
             np.greater_equal(draws[:count], int(drop * 2**32), out=row[:count])
         return flags.view(np.uint8)
 

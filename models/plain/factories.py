@@ -1,4 +1,4 @@
-"""A user's factory: how it takes its two sizes, and the settings that its arguments make."""
+"""A user's factory: how it takes the graph's sizes, and the settings that its arguments make."""
 
 import inspect
 import json
@@ -17,17 +17,24 @@ _TYPES: dict[type, Any] = {bool: bool, int: int | float, float: float, str: str}
 
 
 def size_arguments(
-    factory: Callable[..., Any], in_channels: int, out_channels: int
+    factory: Callable[..., Any], in_channels: int, out_channels: int, nodes: int
 ) -> inspect.BoundArguments:
-    """The sizes are the first two arguments, unless others are plainly named for them."""
+    """The widths are the first two arguments, unless others are plainly named for them."""
     signature = inspect.signature(factory)
-    names = [n for n, p in signature.parameters.items() if p.kind is not p.POSITIONAL_ONLY]
-    output = next((name for name in _OUTPUT_NAMES if name in names), None)
-    if output and "in_channels" in names:
-        return signature.bind_partial(in_channels=in_channels, **{output: out_channels})
-    if output:
-        return signature.bind_partial(in_channels, **{output: out_channels})
-    return signature.bind_partial(in_channels, out_channels)
+    names = [
+        n
+        for n, p in signature.parameters.items()
+        if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    ]
+    output = next((name for name in _OUTPUT_NAMES if name in names), "")
+    sizes = {"in_channels": in_channels, output: out_channels, "num_nodes": nodes}
+    named = {name: size for name, size in sizes.items() if name in names}
+    rest = [in_channels] if "in_channels" not in named else []
+    rest += [] if output else [out_channels]
+    free = [name for name in signature.parameters if name not in named]
+    if named and len(free) >= len(rest) and set(free[: len(rest)]) <= set(names):
+        return signature.bind_partial(**named, **dict(zip(free[: len(rest)], rest, strict=True)))
+    return signature.bind_partial(*rest, **named)
 
 
 def takes_any_setting(factory: Callable[..., Any]) -> bool:
@@ -47,7 +54,7 @@ def settings_of(name: str, factory: Callable[..., Any]) -> type[Settings]:
     """Settings for the factory's arguments other than its sizes."""
     rule = "must take in_channels and out_channels as its first two arguments"
     try:
-        sizes = size_arguments(factory, 1, 1)
+        sizes = size_arguments(factory, 1, 1, 1)
     except (TypeError, ValueError):
         raise BenchError(f"{name} {rule}, then its own settings.") from None
     fields: dict[str, Any] = {}

@@ -1,21 +1,22 @@
-"""How far along the edges a plain module looks, found by trying it on chains of nodes."""
+"""How far along the edges a plain module looks, found by trying it on chains of real edges."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from bench.datamodules.assemble import indicator
 from bench.datamodules.inputs import GraphInputs
-from bench.datamodules.pyg import feature_tensor
 from bench.errors import BenchError
 from bench.models.packed.neighbours import neighbourhood
 from bench.plugins import describe_error
 
-Logits = Callable[[Tensor, sp.csr_array, Tensor], Tensor]  # from features, edges and node numbers
+Logits = Callable[[np.ndarray, sp.csr_array], Tensor]  # from some nodes, and edges among them
 MOST_HOPS = 12
-CHAINS, LENGTH = 4, 2 * MOST_HOPS + 7  # several, lest a ReLU cut the one path
+CHAINS, WALKS = 8, 200  # the longest of so many; several, lest a ReLU cut the one path
 SMALL = 0.02
 ROUNDING = 2e-6  # as a share of the largest logit
 
@@ -35,37 +36,57 @@ def magnify_weights(module: nn.Module) -> None:
             )
 
 
+def _chains(adjacency: sp.csr_array) -> list[list[int]]:
+    """Walks from receivers to senders that share no node, the longest first."""
+    random, walks = np.random.default_rng(0), []
+    for start in random.integers(adjacency.shape[0], size=WALKS):
+        walks.append(walk := [start])
+        while len(walk) < MOST_HOPS + 3:
+            senders = adjacency.indices[adjacency.indptr[walk[-1]] : adjacency.indptr[walk[-1] + 1]]
+            if not len(fresh := np.setdiff1d(senders, walk)):
+                break
+            walk.append(random.choice(fresh))
+    chains: list[list[int]] = []
+    for walk in sorted(walks, key=len, reverse=True):
+        if len(chains) <= CHAINS and not any({*walk} & {*chain} for chain in chains):
+            chains.append(walk)
+    return chains
+
+
 def find_hops(logits: Logits, inputs: GraphInputs) -> int:
-    """The fewest hops around a chain's middle that give it the logits which all the chains do.
+    """The fewest hops from a chain's start that give it the logits which all the chains do.
 
     A layer that reads its neighbours' degrees, as GCNConv does, needs one more than it has.
     """
-    # Each node of a chain also sends to a leaf, which shows a module that counts outgoing edges.
-    comb = sp.kron([[1, 0], [0, 0]], sp.eye_array(LENGTH, k=1)) + sp.eye_array(
-        2 * LENGTH, k=-LENGTH
-    )
-    combs = sp.block_diag([comb if inputs.directed else comb + comb.T] * CHAINS)
-    adjacency = sp.csr_array(combs.toarray(), dtype=np.float32)
-    middles, every = LENGTH // 2 + 2 * LENGTH * np.arange(CHAINS), np.arange(combs.shape[0])
-    made_up = torch.rand(len(every), inputs.num_features) if inputs.has_features else None
+    chains = _chains(inputs.adjacency)
+    nodes, links = np.concatenate(chains), [link for chain in chains for link in pairwise(chain)]
+    # Each also sends to a node outside, which shows a module that counts outgoing edges.
+    leaves, senders = inputs.adjacency[:, nodes].nonzero() if inputs.directed else ([], [])
+    outside = {nodes[s]: leaf for leaf, s in zip(leaves, senders, strict=True) if leaf not in nodes}
+    links += [(leaf, sender) for sender, leaf in outside.items()]
+    nodes = np.union1d(nodes, [*outside.values()]).astype(int)
+    ends = nodes.searchsorted(np.reshape(links, (-1, 2)).T)
+    rows, columns = ends if inputs.directed else np.hstack([ends, ends[::-1]])
+    piece = indicator(rows, columns, (len(nodes), len(nodes)))
+    # One chain is left out of every neighbourhood, which shows a mean over the whole graph.
+    starts = nodes.searchsorted([chain[0] for chain in chains[:-1] or chains])
 
-    def on(nodes: np.ndarray, edges: sp.csr_array) -> Tensor:
-        x = feature_tensor(inputs, nodes % inputs.num_nodes) if made_up is None else made_up[nodes]
+    def on(places: np.ndarray, edges: sp.csr_array) -> Tensor:
         try:
-            return logits(x, edges, torch.from_numpy(nodes))
+            return logits(nodes[places], edges)
         except Exception as error:
-            raise NotLocal(f"on a part of a graph it gave {describe_error(error)}") from None
+            raise NotLocal(f"on a part of the graph it gave {describe_error(error)}") from None
 
-    exact = on(every, adjacency)[middles]
+    exact = on(np.arange(len(nodes)), piece)[starts]
     for hops in range(MOST_HOPS + 1):
         try:
-            found = on(*neighbourhood(adjacency.__getitem__, middles, hops))[:CHAINS]
+            found = on(*neighbourhood(piece.__getitem__, starts, hops))[: len(starts)]
         except NotLocal:
             if hops:
                 raise
             continue  # it needs an edge
         if (found - exact).abs().max() <= ROUNDING * exact.abs().max():
-            return hops
+            return hops if hops < len(chains[0]) - 1 else MOST_HOPS  # else they were too short
     raise NotLocal(
         f"a node's logits depend on more than what reaches it along {MOST_HOPS} edges, as with a "
         "mean over the whole graph"

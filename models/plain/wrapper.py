@@ -1,33 +1,34 @@
-"""An ordinary torch module, called as `(x, edge_index)`, as a classifier."""
+"""An ordinary torch module as a classifier."""
 
+import inspect
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bench.datamodules.batch import NodeBatch, Sample
-from bench.datamodules.inputs import GraphInputs
 from bench.datamodules.pyg import edge_tensors, feature_tensor
 from bench.errors import BenchError
 from bench.models.base import NodeClassifier, Output, Term
 from bench.models.packed.neighbours import neighbourhood, rows_for
 from bench.models.packed.random import aside
-from bench.models.plain.contract import OPTIONAL, Contract, optional_arguments, unpack
 from bench.models.plain.factories import size_arguments
-from bench.models.plain.hops import Logits, NotLocal, find_hops, magnify_weights
+from bench.models.plain.hops import find_hops, magnify_weights
+from bench.models.plain.optimizer import Schedule, own_optimizer
 from bench.models.plain.shortcuts.calls import deferred_features, rows_of_results
 from bench.models.plain.shortcuts.deferred import real
+from bench.models.spec import Traits
 from bench.plugins import describe_error
 
 if TYPE_CHECKING:
     from bench.datamodules.datamodule import GraphDataModule
 
-ONE_SIZE = "it runs only on a graph of one size, as if it had a vector for each node"
+OPTIONAL = ("edge_weight", "y_train", "train_mask", "epoch")
 
 
 class ModuleGraph(NamedTuple):
@@ -41,47 +42,50 @@ class ModuleGraph(NamedTuple):
 class ModuleClassifier(NodeClassifier):
     """Trains what `factory` makes, one seed at a time, on the whole graph or a batch's part of it.
 
-    The module returns logits, nodes × labels, or a pair of logits and hidden vectors. It is also
-    given those of `OPTIONAL` that its `forward` names, and may have `extra_losses` of its own.
+    The module takes `(x, edge_index)` or a `Data`, and those of `OPTIONAL` that it names. It
+    returns logits, nodes × labels, or a pair of logits and hidden vectors.
     """
 
     factory: ClassVar[Callable[..., Any]]
     factory_settings: ClassVar[tuple[str, ...]] = ()
     needs_hidden: ClassVar[bool] = False
     label: ClassVar[str] = "The model"
-    graph_nodes: ClassVar[int] = 0
-    shortcuts = False  # for those who have seen them agree with the plain path
+    traits: ClassVar[Traits] = Traits()
+    shortcuts: ClassVar[bool] = False
+    epoch: Tensor  # in the state, so that the selected one comes back with the weights
+
+    def __init__(self, *arguments: Any, _data: "GraphDataModule", **settings: Any) -> None:
+        self.data = _data
+        super().__init__(*arguments, **settings)
 
     @classmethod
     def for_data(cls, data: "GraphDataModule", **settings: Any) -> Self:
-        sized: Any = type(cls.__name__, (cls,), {"graph_nodes": data.graph.num_nodes})
-        model: Any = super(ModuleClassifier, sized).for_data(data, **settings)
-        return model
+        return super().for_data(data, _data=data, **settings)
 
     def build(self) -> None:
-        if len(self.seeds) != 1:
-            raise BenchError(f"{self.label} trains one seed at a time.")
-        multilabel = self.task.multilabel
-        self.contract = Contract(self.label, self.out_channels, multilabel, self.needs_hidden)
-        # On copies, since layers may cache the graph that they first see.
-        traits = self.contract.try_out(self.make, self.graph_nodes, self.in_channels)
-        self.takes_any_graph = traits.takes_any_graph
-        self.returns_hidden = traits.hidden_channels is not None
-        self.hidden_channels = traits.hidden_channels or 0
-        torch.default_generator.manual_seed(self.seeds[0])
         self.module = self.make()
-        self.named = optional_arguments(self.module)
+        parameters = inspect.signature(self.module.forward).parameters
+        self.named = [name for name in OPTIONAL if name in parameters]
+        first, *others = [name for name in parameters if name not in OPTIONAL] or ["x"]
+        needed = [n for n in others if parameters[n].default is inspect.Parameter.empty]
+        self.takes_data = first in ("data", "batch", "graph", "g") and not {*needed} - {"kwargs"}
         self.has_losses = callable(getattr(self.module, "extra_losses", None))
-        self.reads_labels = self.has_losses or bool({"y_train", "train_mask"} & set(self.named))
+        if "epoch" in self.named:
+            self.register_buffer("epoch", torch.tensor(1))
         self._all_logits: Tensor | None = None
-        self._hops: int | None = None
         self._last_graph: Callable[[], Any] = lambda: None
+        self._schedules: list[Schedule] = []
+        self._curves: dict[str, Tensor] = {}
+        self.hidden_channels = self.traits.hidden_channels
+        if self.traits.needs_first_call:
+            self._first_call()
 
     def make(self) -> nn.Module:
         factory, fields = type(self).factory, self.Settings.model_fields
         values = ((name, getattr(self.settings, name)) for name in self.factory_settings)
         changed = {name: value for name, value in values if value != fields[name].default}
-        sizes = size_arguments(factory, self.in_channels, self.out_channels)
+        nodes = self.data.graph.num_nodes
+        sizes = size_arguments(factory, self.in_channels, self.out_channels, nodes)
         try:
             module = factory(*sizes.args, **sizes.kwargs, **changed)
         except Exception as error:
@@ -90,68 +94,94 @@ class ModuleClassifier(NodeClassifier):
             raise BenchError(
                 f"{self.label} must return a torch.nn.Module, not {type(module).__name__}."
             )
-        if not list(module.parameters()):
-            raise BenchError(f"{self.label} has no parameters to train. Give it at least one.")
         return module.cpu()
 
-    def call(
-        self, module: nn.Module, graph: ModuleGraph, labels: Sequence[Tensor]
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """The scored nodes' logits and hidden vectors, and all logits for `extra_losses`."""
-        given = dict(zip(OPTIONAL, (graph.edge_weight, *labels), strict=False))
-        # Labels are copied, since a module that masks them itself may do so in place.
-        named = {n: given[n] if n == "edge_weight" else given[n].clone() for n in self.named}
-        every_logit = None
+    @torch.no_grad()
+    def _first_call(self) -> None:
+        """It shows the hidden width, and lets the module make parameters for the optimiser."""
+        known = {weight for weight in self.parameters() if not nn.parameter.is_lazy(weight)}
+        self.module.train(self.has_losses)  # which may need what only that mode makes
+        hidden = ModuleClassifier.forward(self, self.data.first_batch()).hidden
+        self.module.train()
+        self.hidden_channels = hidden.shape[-1] if isinstance(hidden, Tensor) else 0
+        self.makes_parameters = set(self.parameters()) != known
+        if not any(weight.requires_grad for weight in self.module.parameters()):
+            raise BenchError(f"{self.label} has no parameters to train. Give it at least one.")
+        if self.needs_hidden and hidden is None:
+            raise BenchError(
+                f"ML-GCN's losses need hidden vectors. Make {self.label} return "
+                "(logits, hidden), with hidden of shape (nodes, width)."
+            )
+
+    def _call(self, module: nn.Module, graph: ModuleGraph, batch: NodeBatch) -> list[Tensor]:
+        """The scored nodes' logits, and their hidden vectors if it returns any."""
+        given: dict[str, Any] = {"edge_weight": graph.edge_weight}
+        if {"y_train", "train_mask"} & {*self.named}:
+            given["y_train"], given["train_mask"] = _training_labels(batch, graph.nodes)
+        if "epoch" in self.named and self.epoch:
+            given["epoch"] = int(self.epoch)
+        arguments: tuple[Any, ...] = graph.x, graph.edge_index
+        if self.takes_data:
+            from torch_geometric.data import Data  # PyG takes seconds to import
+
+            arguments = (Data(*arguments, edge_weight=graph.edge_weight),)
 
         def forward() -> list[Tensor]:
-            nonlocal every_logit
-            logits, hidden = unpack(module(graph.x, graph.edge_index, **named))
+            result = module(*arguments, **{n: given[n] for n in self.named if n in given})
+            is_pair = isinstance(result, tuple | list) and len(result) == 2
+            logits, hidden = result if is_pair else (result, None)
+            expected = len(graph.x), self.out_channels
+            if not isinstance(logits, Tensor) or logits.shape != expected:
+                found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+                raise BenchError(
+                    f"{self.label} must return logits of shape (nodes, out_channels), here "
+                    f"{expected}, but returned {found}."
+                )
             if module.training and self.has_losses:
-                logits = every_logit = real(logits)
-            return [logits, hidden] if self.returns_hidden else [logits]
+                logits = self._all_logits = real(logits)
+            if isinstance(hidden, Tensor) and hidden.shape[:-1] == expected[:1]:
+                return [logits, hidden]
+            return [logits]
 
-        logits, *hidden = rows_of_results(forward, graph.x, graph.scored)
-        return logits, hidden[0] if hidden else None, every_logit
+        return rows_of_results(forward, graph.x, graph.scored)
 
-    def hops(self, inputs: GraphInputs) -> int:
+    @cached_property
+    def hops(self) -> int:
         """How far along the edges a batch must reach. Raises `NotLocal` if no distance will do."""
-        if self._hops is None:
-            if not self.takes_any_graph:
-                raise NotLocal(ONE_SIZE)
-            with aside(0), torch.inference_mode(False):
-                self._hops = find_hops(self._for_trying(), inputs)
-        return self._hops
+        if self.traits.hops is not None:
+            return self.traits.hops
+        batch = self.data.batch("train")
+
+        def logits(nodes: np.ndarray, edges: sp.csr_array) -> Tensor:
+            forget_graph(module)
+            x, scored = feature_tensor(batch.inputs, nodes), torch.arange(len(nodes))
+            with aside():
+                return self._call(
+                    module, ModuleGraph(x, *edge_tensors(edges), scored, nodes), batch
+                )[0]
+
+        with aside(), torch.no_grad():
+            magnify_weights(module := self.make().eval())
+            return find_hops(logits, batch.inputs)
 
     @torch.no_grad()
     def looks_further(self, batch: NodeBatch) -> bool:
         """Whether one more hop moves some of these nodes' logits, now that it is trained."""
-        hops, found = self.hops(batch.inputs), []
-        for tried in (hops + 1, hops):
-            self._hops = tried
-            with aside(0):
+        found = []
+        for tried in (self.hops + 1, self.hops):
+            self.hops = tried
+            with aside():
                 found.append(self(batch.part(Sample(np.arange(min(len(batch), 4))))).logits)
         return bool((found[0] - found[1]).abs().max() > 1e-3 * found[0].abs().max())
 
-    def _for_trying(self) -> Logits:
-        """A fresh copy of the module, to call on made-up graphs."""
-        module = self.make().eval()
-        magnify_weights(module)
-
-        @torch.no_grad()
-        def logits(x: Tensor, adjacency: sp.csr_array, nodes: Tensor) -> Tensor:
-            torch.default_generator.manual_seed(0)
-            forget_graph(module)
-            y = F.one_hot(nodes % self.out_channels, self.out_channels) * (nodes % 2.0)[:, None]
-            graph = ModuleGraph(x, *edge_tensors(adjacency), torch.arange(len(x)))
-            return self.call(module, graph, (y, y.any(1)))[0]
-
-        return logits
+    def graph_of(self, batch: NodeBatch) -> ModuleGraph:
+        return batch.derived(("PyG", self.shortcuts), lambda: self._graph(batch))
 
     def _graph(self, batch: NodeBatch) -> ModuleGraph:
         inputs, device = batch.inputs, batch.device
         if not batch.is_everything:
             rows_of = rows_for(batch, inputs.adjacency, unbiased=False)
-            nodes, edges = neighbourhood(rows_of, batch.nodes[0], self.hops(inputs))
+            nodes, edges = neighbourhood(rows_of, batch.nodes[0], self.hops)
             edge_index, edge_weight = (own.to(device) for own in edge_tensors(edges))
             x, scored = feature_tensor(inputs, nodes), torch.arange(len(batch), device=device)
             return ModuleGraph(x.to(device), edge_index, edge_weight, scored, nodes)
@@ -164,39 +194,67 @@ class ModuleClassifier(NodeClassifier):
         return ModuleGraph(features, edge_index, edge_weight, batch.index[0])
 
     def forward(self, batch: NodeBatch) -> Output:
-        graph = batch.derived(("PyG", self.shortcuts), lambda: self._graph(batch))
+        graph = self.graph_of(batch)
         if self._last_graph() is not (source := batch.inputs if batch.is_everything else batch):
             self._last_graph = weakref.ref(source)
             forget_graph(self.module)
-        labels = _training_labels(batch, graph.nodes) if set(self.named) - {"edge_weight"} else ()
         self._nodes = graph.nodes
-        logits, hidden, self._all_logits = self.call(self.module, graph, labels)
-        return Output(logits.unsqueeze(0), None if hidden is None else hidden.unsqueeze(0))
+        return Output(*(result.unsqueeze(0) for result in self._call(self.module, graph, batch)))
 
     def extra_losses(self, output: Output, batch: NodeBatch) -> dict[str, Term]:
         logits, self._all_logits = self._all_logits, None
         if logits is None:
             return {}
         module: Any = self.module
-        labels = (own.clone() for own in _training_labels(batch, self._nodes))
-        terms = module.extra_losses(logits, *labels)
-        self.contract.check_terms(terms)
+        terms = module.extra_losses(logits, *_training_labels(batch, self._nodes))
+        if not (isinstance(terms, Mapping) and all(map(_is_scalar, terms.values()))):
+            raise BenchError(
+                f"{self.label}'s extra_losses must return {{name: scalar}}, such as "
+                '{"size": logits.square().mean()}.'
+            )
+        ours = {"fit", "node", "label"} if self.needs_hidden else {"fit"}
+        for name in sorted(ours & terms.keys()):
+            raise BenchError(f"The suite has a loss term {name!r}. Rename that of {self.label}.")
         return {
             name: Term(torch.as_tensor(value, dtype=torch.float32, device=self.device).view(1))
             for name, value in terms.items()
         }
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        if self.recipe.optimizer == "sgd":
+        optimizer, self._schedules = own_optimizer(self.module, self.label)
+        self.has_optimizer = optimizer is not None
+        if not self.data.validates and any("val" in (s.curve or "") for s in self._schedules):
+            raise BenchError(f"{self.label}'s scheduler needs validation nodes. Raise split.val.")
+        if optimizer:  # a new group would be unknown to the schedulers
+            optimizer.param_groups[0]["params"] += self.parameters(recurse=False)
+            return optimizer
+        if self.recipe.optimizer not in ("adam", "adamw"):
             return super().configure_optimizers()
         kind = torch.optim.AdamW if self.recipe.optimizer == "adamw" else torch.optim.Adam
         return kind(self.parameter_groups(), lr=self.recipe.lr, fused=True)
 
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        """All of the suite's epochs lie in one of Lightning's."""
+        if "epoch" in self.named:
+            self.epoch.fill_(batch_idx // self.data.steps_a_pass + 1)
+        for schedule in self._schedules:
+            schedule.advance(batch_idx, self.data.steps_a_pass, self._curves)
+
+    def on_train_batch_end(self, outputs: Any, *_: Any) -> None:
+        self._curves |= outputs["curves"]
+
+    def on_validation_batch_end(self, outputs: Any, *_: Any) -> None:
+        self._curves |= outputs
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, Tensor) and value.numel() == 1)
+
 
 def _training_labels(batch: NodeBatch, nodes: np.ndarray | None) -> tuple[Tensor, Tensor]:
-    """`y_train` and `train_mask` of these nodes, or of all."""
+    """`y_train` and `train_mask` of these nodes, or of all. A module may change them in place."""
     if nodes is None:
-        return batch.y_train[0], batch.train_mask[0]
+        return batch.y_train[0].clone(), batch.train_mask[0].clone()
     _, rows, places = np.intersect1d(nodes, batch.train_nodes[0], True, return_indices=True)
     known = batch.train_labels[0][places].toarray()
     y, mask = np.zeros((len(nodes), known.shape[1]), np.float32), np.zeros(len(nodes), bool)

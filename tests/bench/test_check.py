@@ -39,11 +39,11 @@ def peeking(phase):
 
 
 def keep_labels(self, batch):
-    self.known = batch.y_train
+    self.register_buffer("known", batch.y_train)
 
 
 def keep_frequencies(self, batch):
-    self.known = batch.y_train.mean(1, keepdim=True).expand(-1, batch.inputs.num_nodes, -1)
+    self.register_buffer("known", batch.y_train.mean(1, True).expand_as(batch.y_train).clone())
 
 
 def add_known(self, logits, batch):
@@ -69,12 +69,12 @@ CASES = {
     "copy in training": (
         subclass(lambda self, logits, batch: logits + batch.y if self.training else logits),
         "warning",
-        "train.label_masking=0.5",
+        "Read labels from y_train",
     ),
     "shape": (subclass(lambda self, logits, batch: logits[0]), "FAILED", "must return Output"),
     "answers": (subclass(lambda self, logits, batch: logits + batch.y), "FAILED", "batch.y_train"),
     "crash": (subclass(lambda self, logits, batch: 1 / 0), "FAILED", "test_check.py, line"),
-    "numpy": (module(lambda z, *_: z + np.random.rand() * z), "FAILED", "not from NumPy"),
+    "unseeded": (module(lambda z, *_: z * np.random.default_rng().random()), "FAILED", "rng()"),
     "test leak": (peeking("test"), "FAILED", "reads test labels"),
     "validation leak": (peeking("val"), "FAILED", "reads validation labels"),
     "always dropout": (module(lambda z, *_: F.dropout(z)), "FAILED", "training=self.training"),
@@ -83,8 +83,6 @@ CASES = {
         "FAILED",
         "remove `packs = True`",
     ),
-    "copy": (module(lambda z, edges, y: z + y), "warning", "train.label_masking=0.5"),
-    "echo": (module(two_hops), "warning", "train.label_masking=0.5"),
     "copy by hook": (
         subclass(add_known, before_training=keep_labels),
         "warning",
@@ -96,12 +94,19 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_fault_is_found_on_both_tasks(case):
     model, status, advice = CASES[case]
-    faults = [finding for finding in check_model(model) if finding.status != "ok"]
+    found = [finding for finding in check_model(model) if finding.status != "ok"]
+    faults = [f for f in found if "has no weights saved" not in f.advice]  # a peek needs a Trainer
     assert [(f.task, f.status) for f in faults] == [
         ("single-label", status),
         ("multi-label", status),
     ]
     assert all(advice in fault.advice for fault in faults)
+
+
+@pytest.mark.parametrize("model", [module(lambda z, edges, y: z + y), module(two_hops)])
+def test_copying_is_a_fault_only_where_masking_is_switched_off(model):
+    for settings, statuses in ({}, {"ok"}), ({"train.label_masking": 0}, {"ok", "warning"}):
+        assert {finding.status for finding in check_model(model, overrides=settings)} == statuses
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A user's model never changes while its key stays."""
 
+import builtins
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from bench.errors import BenchError
 from bench.models.catalog import resolve_model
 from bench.plugins import load_callable
 from bench.store.folder import ResultsFolder
-from tests.bench.execute.harness import TINY_RUN, quick_command
+from tests.bench.execute.harness import TINY_RUN, command, quick_command
 from tests.graphs import TINY
 from tests.jobs import plan_jobs
 
@@ -154,16 +155,61 @@ def test_a_helper_that_no_import_statement_finds_is_in_the_key(write, way, when)
         done = quick_command(*TINY_RUN, "--models", "own_net.py:make", "--seeds", 2)
         records = ResultsFolder("results/default").read().records
         assert done.returncode == 0 and len(records) == 2 * experiments, done.stderr
-        assert "only while training" not in done.stderr
     assert len({str(record.scores) for record in records}) == 4  # the new code has run
 
 
-def test_a_helper_that_only_training_loads_is_named_in_a_warning(write):
-    late = "(importlib.import_module('own_' + 'sizes').WIDTH if self.training else 1)"
-    write({"own_net.py": f"{HIDDEN}WIDTH = 1{NET.format(in_factory='pass', in_forward=late)}"})
-    write({"own_sizes.py": "WIDTH = 2"})
+def experiments_after_a_run():
     done = quick_command(*TINY_RUN, "--models", "own_net.py:make", "--seeds", 1)
-    assert done.returncode == 0 and "loaded own_sizes.py only while training" in done.stderr
+    assert done.returncode == 0, done.stderr
+    return len(ResultsFolder("results/default").read().records)
+
+
+@pytest.mark.parametrize(
+    ("top", "inner", "late"),
+    [
+        ("WIDTH = float(open('width.txt').read())", "pass", "self.width"),
+        ("import numpy", "WIDTH = float(numpy.loadtxt('width.txt'))", "self.width"),
+        ("WIDTH = 1", "pass", "float(open('width.txt').read())"),
+        ("WIDTH = 1", "pass", "(float(open('width.txt').read()) if self.training else 1)"),
+        ("WIDTH = 1", "pass", "(__import__('own_' + 'sizes').WIDTH if self.training else 1)"),
+    ],
+    ids=["imported", "built", "called", "data in training", "code in training"],
+)
+def test_a_changed_file_that_the_model_reads_makes_a_new_experiment(write, top, inner, late):
+    write({"own_net.py": HIDDEN + top + NET.format(in_factory=inner, in_forward=late)})
+    for width, experiments in (2, 1), (2, 1), (3, 2), (2, 2):
+        write({"width.txt": str(width), "own_sizes.py": f"WIDTH = {width}"})
+        assert experiments_after_a_run() == experiments
+
+
+CACHED = """
+def width():
+    if not os.path.exists('cache.pt'):
+        torch.save(torch.tensor(float(open('width.txt').read())), 'cache.pt')
+    return torch.load('cache.pt')
+WIDTH = 1
+"""
+
+
+def test_a_cache_that_the_model_wrote_stands_for_what_it_was_made_of(write, tmp_path):
+    write({"own_net.py": HIDDEN + CACHED + NET.format(in_factory="pass", in_forward="width()")})
+    write({"width.txt": "2"})
+    assert [experiments_after_a_run() for _ in range(2)] == [1, 1]
+    (tmp_path / "cache.pt").unlink()
+    assert experiments_after_a_run() == 1
+    torch.save(torch.tensor(3.0), "cache.pt")
+    assert experiments_after_a_run() == 2
+
+
+def test_nothing_stays_patched_in_the_callers_process(write, monkeypatch):
+    original = builtins.__import__
+    monkeypatch.setattr(builtins, "__import__", hook := lambda *a, **k: original(*a, **k))
+    top = WAYS["after a change to the path"]
+    write({"own_net.py": HIDDEN + top + NET.format(in_factory="pass", in_forward="1")})
+    write({"lib/own_lib.py": "WIDTH = 1"})
+    before = list(sys.path), list(sys.meta_path), builtins.open
+    plan_jobs("synthetic", "own_net.py:make", TINY)
+    assert builtins.__import__ is hook and (sys.path, sys.meta_path, builtins.open) == before
 
 
 def test_two_folders_keep_the_helpers_of_one_name_that_they_load(write):
@@ -187,3 +233,11 @@ def test_a_library_that_pip_put_into_any_folder_is_no_code_of_the_users(write, t
     write({"libs/net.py": f"{net}# edited"})
     assert resolve_model("libs/net.py:make").revision != spec.revision
     assert sys.modules["own_library"] is library
+
+
+def test_a_worker_trains_several_models_that_bring_pyg_in(write):
+    code = "from torch_geometric.nn import GCNConv\ndef make(a, b): return GCNConv(a, b)"
+    write({"own_a.py": code, "own_b.py": f"{code}  # another"})
+    models = "--models", "own_a.py:make", "own_b.py:make"
+    done = command(*TINY_RUN, *models, "--seeds", 2, "--workers", 2)
+    assert done.returncode == 0, done.stderr

@@ -18,7 +18,7 @@ from bench.plan.estimates import estimate
 from bench.plan.sources import Graphs
 from bench.prediction.predict import predict
 from bench.store.folder import ResultsFolder
-from bench.training import fit
+from bench.training import users_models
 from bench.verify import stored_job
 from tests.graphs import random_graph
 from tests.jobs import logits_of, plan_jobs, train
@@ -28,7 +28,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 SAGE = f"{EXAMPLES}/model.py:Sage"
 SHORT = {"train.epochs": 6, "train.select": "last"}
 PLAIN = {"train.shortcuts": False}
-FEATURELESS = SHORT | {"synthetic.nodes": 3000, "synthetic.edges": 9000, "synthetic.features": 0}
+FEATURELESS = SHORT | {"synthetic.nodes": 9000, "synthetic.edges": 9000, "synthetic.features": 0}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ class Late(torch.nn.Module):
 class Embedded(torch.nn.Module):
     def __init__(self, in_channels, out_channels):
         super().__init__()
-        self.vectors, self.conv = torch.nn.Embedding(3000, 8), GCNConv(in_channels, 8)
+        self.vectors, self.conv = torch.nn.Embedding(9000, 8), GCNConv(in_channels, 8)
         self.last = GCNConv(8, out_channels)
 
     def forward(self, x, edge_index):
@@ -78,7 +78,9 @@ def test_a_seed_repeats_whether_or_not_the_comparison_came_before_it(wide):
 
 def test_a_small_graph_takes_the_plain_path_under_the_plain_key():
     (default,), (plain,) = (plan_jobs(random_graph(), SAGE, own) for own in ({}, PLAIN))
-    assert default.experiment.key == plain.experiment.key and "little" in default.spec.why_plain
+    assert (
+        default.experiment.key == plain.experiment.key and "little" in default.spec.traits.why_plain
+    )
 
 
 def test_the_setting_is_reported_as_idle_for_a_built_in_model(caplog):
@@ -96,7 +98,7 @@ def test_a_module_that_changes_its_ways_starts_again_on_the_plain_path(wide):
 def test_shortcuts_that_disagree_on_the_real_graph_are_not_used(wide, monkeypatch):
     sound = expressions.Propagated.compute
     monkeypatch.setattr(expressions.Propagated, "compute", lambda *given: 1.1 * sound(*given))
-    monkeypatch.setattr(fit, "_agreed", set())
+    monkeypatch.setattr(users_models, "_confirmed", set())
     (doubted,), (plain,) = train(wide, SAGE, SHORT), train(wide, SAGE, SHORT | PLAIN)
     assert any("its logits were not the same" in own for own in doubted.record.warnings)
     np.testing.assert_array_equal(logits_of(doubted), logits_of(plain))
@@ -118,7 +120,7 @@ def test_a_graph_without_features_costs_no_dense_identity(model):
         (trial,) = train("synthetic", model, FEATURELESS)
     assert trial.record.experiment.revision.startswith("shortcuts")
     assert not [warning for warning in trial.record.warnings if "plain path" in warning]
-    assert 3000 * 8 <= largest.values < 3000**2
+    assert 9000 * 8 <= largest.values < 3000**2
 
 
 def test_the_estimate_follows_the_path():

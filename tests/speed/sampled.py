@@ -60,7 +60,7 @@ def measure_steps(nodes):
     from bench.datamodules.batch import NodeBatch
     from bench.execute import runtime
     from bench.models.packed import field, neighbours
-    from bench.models.plain import memory
+    from bench.models.plain.rehearsal import PeakBytes
     from bench.training.fit import build
     from tests.jobs import plan_jobs
 
@@ -94,8 +94,9 @@ def measure_steps(nodes):
     batches = iter(data.train_dataloader())
     next(batches)  # the shuffle belongs to the epoch
     tracemalloc.start()  # NumPy's arrays, beside torch's tensors
-    tensors = memory.peak_bytes(lambda _: model.training_step(next(batches))["loss"].backward(), 0)
-    return found | {"bytes": tensors + tracemalloc.get_traced_memory()[1]}
+    with PeakBytes() as tensors:
+        model.training_step(next(batches))["loss"].backward()
+    return found | {"bytes": tensors.peak + tracemalloc.get_traced_memory()[1]}
 
 
 def steps():

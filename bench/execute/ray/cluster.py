@@ -15,10 +15,11 @@ from pathlib import Path
 
 import bench
 from bench.errors import BenchError
-from bench.execute.devices import Hardware, card_sharing, device_names, usable_cores
+from bench.execute.devices import Hardware, card_sharing, device_names
 from bench.execute.gpus import Gpu, probe
 from bench.execute.pool import Pool
 from bench.execute.resources import Resources
+from bench.host import usable_cores
 from bench.plan.packs import GB
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from bench.plan.experiments import Job
-from bench.plugins import load_module, relocated
+from bench.plugins import brought_in, load_module, relocated
 from bench.plugins.digest import defining_module
 from bench.plugins.sources import is_users, module_files
 
@@ -39,7 +39,7 @@ class UserFiles:
         paths = {name: path for module in modules for name, path in module_files(module).items()}
         used = {name.partition(".")[0] for name in paths}
         staying = {*packages_distributions().keys() - used, "bench", "__main__", "__mp_main__"}
-        for name, imported in list(sys.modules.items()):
+        for name, imported in (brought_in | sys.modules).items():
             paths.setdefault(name, Path(getattr(imported, "__dict__", {}).get("__file__") or ""))
         files = {
             name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py"): (

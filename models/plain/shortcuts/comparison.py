@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from bench.models.plain.shortcuts.deferred import NoShortcut
 from bench.models.plain.shortcuts.rules import draw_seed
 
 # Relative to a tensor's norm. Rounding can flip a ReLU, which moves gradients but not logits.
@@ -36,15 +35,20 @@ class _SameMasks(TorchFunctionMode):
         return result
 
 
-def compare(run: Callable[[bool], Results]) -> None:
-    """Raises `NoShortcut` unless `run` gives the same with the shortcuts as without them."""
+def compare(run: Callable[[bool], Results]) -> str | None:
+    """What `run` gives otherwise with the shortcuts than without them, if anything."""
     with _SameMasks() as masks:
         quick = run(True)
         masks.is_replaying = True
-        plain = run(False)
+        return differing(quick, run(False))
+
+
+def differing(first: Results, second: Results) -> str | None:
     for kind, tolerance in TOLERANCES.items():
+        given, expected = ([own.nan_to_num(0, 0, 0) for own in r[kind]] for r in (first, second))
         # What should be zero, such as the gradient of a bias before a normalisation, is rounding.
-        floor = 1e-3 * max((float(own.norm()) for own in plain[kind]), default=0)
-        for ours, theirs in zip(quick[kind], plain[kind], strict=True):
-            if not torch.dist(ours, theirs) <= tolerance * (theirs.norm() + floor):
-                raise NoShortcut(f"its {kind} were not the same with the shortcuts")
+        floor = 1e-3 * max((float(own.norm()) for own in expected), default=0)
+        for ours, theirs in zip(given, expected, strict=True):
+            if torch.dist(ours, theirs) > tolerance * (theirs.norm() + floor):
+                return kind
+    return None

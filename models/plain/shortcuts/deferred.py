@@ -34,13 +34,14 @@ class Recording:
         call: stands for the call under way; None between calls.
         operations: how many the calls have asked of deferred tensors.
         picks_rows: whether the last call left rows to be computed only if they are needed.
+        largest: the most values that one of those has stood for.
         savings: by shortcut, the nanoseconds that it is reckoned to have saved.
     """
 
     def __init__(self, features: Matrix, device: torch.device) -> None:
         self.nodes, self.values, self.routes = features.shape[0], features.size, Routes(device)
         self.call: object = None
-        self.operations, self.picks_rows = 0, False
+        self.operations, self.picks_rows, self.largest = 0, False, 0
         self.savings: dict[str, float] = {}
         self.obstacle: str | None = None  # kept, since the module may catch the exception
 
@@ -75,6 +76,7 @@ class Deferred(Tensor):
         new: Any = Tensor._make_wrapper_subclass(
             Deferred, tensor.shape, dtype=tensor.dtype, device=tensor.device
         )
+        recording.largest = max(recording.largest, tensor.numel())
         new.recording, new.call, new.tensor = recording, recording.call, tensor
         new.expression, new.origin, new.views = None if is_real else content, None, []
         return new

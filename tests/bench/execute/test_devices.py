@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from bench import host
 from bench.errors import BenchError
 from bench.execute import devices, gpus
 from bench.execute.devices import find_hardware
@@ -131,15 +132,15 @@ def test_cpu_workers_fit_the_cores_and_the_memory(machine, kind, options, worker
 
 
 def test_a_containers_limits_count(monkeypatch, tmp_path):
-    monkeypatch.setattr(devices.os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(devices, "_control_groups", lambda: [tmp_path / "job", tmp_path])
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(host, "_control_groups", lambda: [tmp_path / "job", tmp_path])
     (tmp_path / "job").mkdir()
     (tmp_path / "job/cpu.max").write_text("max 100000\n")
     (tmp_path / "job/memory.max").write_text("max\n")
-    assert devices.usable_cores() == 64
+    assert host.usable_cores() == 64
     (tmp_path / "cpu.max").write_text("250000 100000\n")
     (tmp_path / "memory.max").write_text("1000000\n")
-    assert (devices.usable_cores(), devices.free_memory()) == (3, 1000000)
+    assert (host.usable_cores(), host.free_memory()) == (3, 1000000)
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,6 @@ def test_changed_data_and_changed_code_are_told_apart():
         *("fingerprint=aaaaaaaa", "fingerprint=bbbbbbbb")
     ]
     assert labels(experiment(), experiment(revision="2")) == ["revision=1", "revision=2"]
-    same = experiment(key="a"), experiment(key="b", given_labels=True)
-    assert labels(*same) == ["experiment=a", "experiment=b"]
 
 
 def test_rows_follow_the_settings_and_not_the_keys():

@@ -1,5 +1,6 @@
 """What release 0.2.0 stored. If a test here fails, change the code and not the fixture."""
 
+import json
 import shutil
 import sys
 from dataclasses import replace
@@ -37,11 +38,24 @@ def probabilities(path):
     return pd.read_csv(path).filter(like="p_")
 
 
-def test_a_run_finds_every_trial_finished_and_writes_the_same_tables():
-    before = files("run")
-    done = succeeds("run", *SMALL, "--results", "run", "--save-weights")
-    assert "10 of 10 trials are already" in done.stderr
+def test_a_run_finds_the_built_in_models_finished_and_writes_the_same_tables():
+    before, models = files("run"), ("--models", "gcn", "ml-gcn", "sage", "label-propagation")
+    done = succeeds("run", *SMALL, *models, "--results", "run", "--save-weights")
+    assert "8 of 8 trials are already" in done.stderr
     assert files("run") == before
+
+
+def test_merge_keeps_a_trial_whose_key_another_experiment_shares():
+    """Release 0.2.0 gave one key to experiments that differ only in `train.validate_every`."""
+    succeeds("merge", "run", "--results", "shared", run=command)
+    [path] = Path("shared/records/synthetic").glob("gcn-*/seed-1.json")
+    record = json.loads(path.read_text())
+    record["experiment"]["settings"]["train"]["validate_every"] = 2
+    path.write_text(json.dumps(record))
+    assert "1 added" in succeeds("merge", "run", "--results", "shared", run=command).stderr
+    assert {r.trial for r in bench.load("shared").records} > {
+        r.trial for r in bench.load("run").records
+    }
 
 
 def test_further_seeds_join_the_stored_ones():
@@ -125,6 +139,9 @@ def test_weights_outlast_a_change_of_draws_and_no_other(monkeypatch, revision, i
     done = succeeds("predict", *sage, "--output", "now.csv")
     assert ("Using the saved weights" in done.stderr) == is_usable
     np.testing.assert_allclose(probabilities("now.csv"), probabilities("sage.csv"), atol=1e-3)
+    assert (
+        "Training" not in succeeds("predict", *sage, "--models", "gcn", "--output", "2.csv").stderr
+    )
 
 
 def test_a_record_and_a_config_with_a_prefixed_dataset_name_the_built_in_one():
@@ -144,3 +161,15 @@ def test_the_run_and_the_study_of_a_prefixed_dataset_are_finished():
     tune = "tune --datasets chameleon --models gcn --space space.yaml --trials 2 --seeds 1"
     done = succeeds(*tune.split(), "--set", "train.epochs=3", "--results", "chameleon")
     assert "Trials stored: 2/2" in done.stderr
+
+
+def test_weights_that_do_not_fit_are_refused_although_the_records_are_there():
+    shutil.rmtree("run/weights")
+    run = "run", *SMALL, "--results", "run", "--models", "gcn", "--save-weights"
+    assert quick_command(*run, "--memory", 0.01).returncode == 2
+
+
+def test_a_study_that_does_not_fit_stores_nothing():
+    tune = "tune", *SMALL, "--models", "gcn", "sage", "--trials", 1, "--results", "new"
+    assert quick_command(*tune, "--memory", 0.01).returncode == 2
+    assert not list(Path("new").rglob("trial-*"))

@@ -161,7 +161,7 @@ class Embedded(torch.nn.Module):
         (Numbered, "dense", "when the nodes are renumbered"),
         (Remembering, "dense", "when the nodes are renumbered"),
         (Declared, "dense", "inductive = False"),
-        (Embedded, "dense", "only on a graph of one size"),
+        (Embedded, "dense", "renumbered"),
     ],
 )
 def test_a_model_that_cannot_score_unseen_nodes_declines(model, features, reason):

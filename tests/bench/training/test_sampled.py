@@ -130,8 +130,8 @@ def test_the_mean_gradient_of_an_epochs_batches_is_the_whole_gradient():
     ("module", "hops"), [(cached_gcn, 3), (cheb, 3), (appnp, 4), (SAGE, 2), (Gated, 3)]
 )
 def test_a_modules_reach_is_found(module, hops):
-    model, data = build(plan_jobs(random_graph(), module, {"train.batch_size": 8})[0], [0])
-    assert model.hops(data.inputs) == hops
+    (job,) = plan_jobs(random_graph(), module, {"train.batch_size": 8})
+    assert job.spec.traits.hops == hops
 
 
 def test_a_module_that_needs_the_whole_graph_declines(caplog):

@@ -19,9 +19,10 @@ import pytest
 import requests
 
 from bench.datamodules.download import web, wheel
-from bench.datamodules.download.cache import cache_dir, ensure_files
+from bench.datamodules.download.cache import ensure_files
 from bench.datamodules.download.remote import RemoteFile, sha256
 from bench.errors import DataUnavailable
+from bench.host import cache_dir
 
 DATA = b"id\n1\n2\n" * 50
 

@@ -61,7 +61,7 @@ def training(make, inputs):
 @pytest.mark.parametrize("name", DEFERRED)
 def test_an_awkward_module_gets_the_plain_logits_and_gradients(name):
     for features in "sparse", "dense", None:
-        compare(training(DEFERRED[name], inputs_of(features)))
+        assert compare(training(DEFERRED[name], inputs_of(features))) is None
 
 
 @pytest.mark.filterwarnings("ignore:None of the inputs")
@@ -78,8 +78,7 @@ def test_what_cannot_be_deferred_is_noticed_as_it_happens(name):
 def test_the_comparison_finds_a_planted_fault(monkeypatch, kind, fault):
     sound = expressions.Dropped.compute
     monkeypatch.setattr(expressions.Dropped, "compute", lambda *given: fault(sound(*given)))
-    with pytest.raises(NoShortcut, match=kind):
-        compare(training(DEFERRED["cached"], inputs_of()))
+    assert compare(training(DEFERRED["cached"], inputs_of())) == kind
 
 
 def test_dropout_on_stored_values_keeps_the_right_share_and_scales_it():
@@ -162,7 +161,7 @@ def test_any_program_gives_what_it_gives_on_plain_tensors(program):
 
         return Program(features, features)
 
-    compare(training(make, inputs_of()))
+    assert compare(training(make, inputs_of())) is None
 
 
 @pytest.mark.filterwarnings("ignore:The usage of `scatter")
