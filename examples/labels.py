@@ -1,6 +1,6 @@
 """A PyG model that reads the training labels and has a loss of its own.
 
-`--models examples/labels.py:LabelSage --set train.label_masking=0.5`
+`--models examples/labels.py:LabelSage`
 """
 
 import torch
