@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bench.errors import BenchError, unknown_name
+from bench.report.comparison import compare
 from bench.report.sources import read_folders
-from bench.report.statistics.comparison import compare
-from bench.report.tables import render_table
-from bench.report.tables.panels import lay_out
-from bench.report.tables.spreadsheets import score_rows
+from bench.report.tables import Renderer, render_table, score_frame
 from bench.store.folder import Contents
 
 if TYPE_CHECKING:
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
 
 _COMPARING = list(inspect.signature(compare).parameters)[1:]
 _TABLE_OPTIONS = [*_COMPARING, "caption", "label", "standalone"]
-_FIGURE_OPTIONS = [*(name for name in _COMPARING if name != "layout"), "figure_width"]
+_FIGURE_OPTIONS = [*(name for name in _COMPARING if name not in ("layout", "by")), "figure_width"]
 
 
 def _check(kind: str, options: dict[str, Any], valid: list[str]) -> None:
@@ -47,11 +45,9 @@ class Results(Contents):
     folder: Path = Path()
     whole_folder: Contents = field(default_factory=Contents, compare=False)
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self, superseded: bool = False) -> "pd.DataFrame":
         """One value a row, with the columns of `scores.csv`."""
-        import pandas as pd
-
-        return pd.DataFrame(score_rows(self.records))
+        return score_frame(compare(self, superseded=superseded).rows)
 
     def table(self, format: str = "text", **options: Any) -> str:
         """The comparison as `text`, `md`, `csv` or `tex`, with the options of `table`."""
@@ -60,17 +56,17 @@ class Results(Contents):
 
     def figures(self, **options: Any) -> dict[str, "PrintFigure"]:
         """Every figure of the report by its name, with the options of `report`."""
-        from bench.report.figures.catalog import KINDS, Gallery
+        from bench.report.figures.catalog import Gallery
 
         _check("figure", options, _FIGURE_OPTIONS)
-        return Gallery.of(self, self.folder, **options).figures(KINDS.values())
+        return Gallery.of(self, self.folder, **options).figures()
 
     def figure(self, name: str, **options: Any) -> "PrintFigure":
         """One figure, such as `degree-macro_f1`. `degree` alone is that of the first metric."""
-        from bench.report.figures.catalog import figure_named
+        from bench.report.figures.catalog import Gallery
 
         _check("figure", options, _FIGURE_OPTIONS)
-        return figure_named(name, self, self.folder, **options)
+        return Gallery.of(self, self.folder, **options).figure(name)
 
     def __repr__(self) -> str:
         return str(self.table()) if self.records or self.failures else "Results(no trial)"
@@ -78,7 +74,7 @@ class Results(Contents):
     def _repr_html_(self) -> str | None:
         from bench.report.page import as_html
 
-        return as_html(lay_out(compare(self))) if self.records or self.failures else None
+        return as_html(Renderer(self).table) if self.records or self.failures else None
 
 
 def load(folder: str | os.PathLike[str]) -> Results:
@@ -94,4 +90,6 @@ def load(folder: str | os.PathLike[str]) -> Results:
     except BenchError as error:  # its remedies are worded for the command line
         raise BenchError(str(error).replace("--results", "bench.load")) from None
     # A notebook may change its working folder before it asks for a figure.
-    return Results(found.records, found.failures, found.omissions, path.absolute(), found)
+    return Results(
+        found.records, found.failures, found.omissions, found.manifest, path.absolute(), found
+    )

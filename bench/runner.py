@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,15 @@ from bench.plan.experiments import Job
 from bench.plan.packs import Pack, Shard, make_packs, refuse_if_none_fits, seeds_named
 from bench.plan.request import Overrides, Plan, Request
 from bench.plan.sources import is_built_in
-from bench.plugins import is_plugin
 from bench.progress import RunProgress, announce, describe_plan
-from bench.report.statistics.rows import grouped
+from bench.report.rows import grouped
+from bench.report.selection import superseded
 from bench.report.tables import table_paths, write_tables
 from bench.results import Results
 from bench.store.archive import refuse_archived
 from bench.store.files import StorageError
 from bench.store.folder import Contents, ResultsFolder, Trial
-from bench.store.records import UNSAVED, Experiment, Failure, TrialId
+from bench.store.records import UNSAVED, Command, Failure, TrialId
 from bench.tracking.options import Tracking
 from bench.tracking.tracker import Tracker
 
@@ -95,14 +96,14 @@ def run(
             describe_plan(packs, plan.jobs)
         else:
             tracker.start(stored.only(trials).records)
-            stored, failed = _carry_out(plan, packs, pool, folder, tracker)
+            stored, failed = _carry_out(plan, packs, pool, folder, stored, tracker)
             if part.count == 1:  # a shard holds only some of each experiment's seeds
                 tracker.compare(stored.only(trials))
 
     found = stored.only(trials)
     # A record from before hides the failure of a trial that was run again for its weights.
     failures = list({own.trial: own for own in (*found.failures, *failed)}.values())
-    outcome = Results(found.records, failures, plan.omissions, folder.path, stored)
+    outcome = Results(found.records, failures, plan.omissions, stored.manifest, folder.path, stored)
     _check_complete(plan, strict, outcome)
     return outcome
 
@@ -143,10 +144,16 @@ def _missing(
 
 
 def _carry_out(
-    plan: Plan, packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker
+    plan: Plan,
+    packs: Sequence[Pack],
+    pool: Pool,
+    folder: ResultsFolder,
+    before: Contents,
+    tracker: Tracker,
 ) -> tuple[Contents, list[Failure]]:
     """Train, store and write the tables. Gives all that the folder then holds, and what failed."""
     try:
+        note_command(folder, plan.jobs, before)
         for omission in plan.omissions:
             folder.add_omission(omission)
         failed = train_and_store(packs, pool, folder, tracker) if packs else []
@@ -205,10 +212,6 @@ def refresh(folder: ResultsFolder, jobs: Sequence[Job]) -> Contents:
         if not is_built_in(job.experiment.dataset_source):
             folder.name_labels(job.experiment, job.graph.label_names)
     written, stored = None, folder.read()
-    if outdated := _outdated(stored.failures, jobs):
-        for failure in outdated:
-            folder.drop_failure(failure.experiment, failure.seed)
-        stored = folder.read()
     while stored != written:  # another command may store more in the meantime
         if stored.records or stored.failures:
             write_tables(stored, folder.path)
@@ -216,23 +219,12 @@ def refresh(folder: ResultsFolder, jobs: Sequence[Job]) -> Contents:
     return stored
 
 
-def _outdated(failures: Sequence[Failure], jobs: Sequence[Job]) -> list[Failure]:
-    """The failures of code that has since been edited, and run again."""
-
-    def origin(experiment: Experiment) -> tuple[Any, ...]:
-        loss = experiment.settings["train"]["loss"]
-        own_loss = loss if is_plugin(loss) else None
-        return experiment.dataset, experiment.dataset_source, experiment.model_source, own_loss
-
-    revisions: dict[tuple[Any, ...], set[str]] = {}
-    for job in jobs:
-        revisions.setdefault(origin(job.experiment), set()).add(job.experiment.revision)
-    return [
-        failure
-        for failure in failures
-        if (current := revisions.get(origin(failure.experiment)))
-        and failure.experiment.revision not in current
-    ]
+def note_command(folder: ResultsFolder, jobs: Sequence[Job], stored: Contents) -> None:
+    """Make these the experiments that were run last, unless the manifest says so already."""
+    asked = {job.experiment.identity: job.asked for job in jobs}
+    known = {identity for command in stored.manifest for identity in command.experiments}
+    if asked.keys() - (known - superseded(stored)):
+        folder.add_command(Command(time=datetime.now(UTC).isoformat(), experiments=asked))
 
 
 def _check_complete(plan: Plan, strict: bool, results: Results) -> None:

@@ -23,7 +23,7 @@ from bench.plan.overrides import split_names
 from bench.plan.packs import Capacity, Pack, make_packs
 from bench.plan.sources import Graphs
 from bench.progress import RunProgress
-from bench.report.statistics.rows import grouped
+from bench.report.rows import grouped
 from bench.store.agreement import TOLERANCE, disagreement
 from bench.store.records import Experiment, Failure, Record, TrialId
 

@@ -3,3 +3,6 @@ extends: default
 datasets: [blogcatalog]
 models: [prior, gcn, fusion]
 split: {kind: published}
+per_model:
+  multifix:  # the authors' recipe, since ours is much slower on this graph
+    train: {lr: 0.05, label_masking: 0}

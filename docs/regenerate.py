@@ -8,17 +8,17 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
 
 from bench.models.catalog import MAIN_MODELS
 from bench.report import names
-from bench.report.figures.ablations import ablation_curves
-from bench.report.figures.canvas import Grid, Plot, house_style
-from bench.report.figures.looks import look
-from bench.report.statistics.comparison import Comparison, compare
-from bench.report.tables import table_files
-from bench.report.tables.breakdowns import break_down
-from bench.report.tables.panels import DASH, Cell, Panel, score_panels
+from bench.report.comparison import Comparison, compare
+from bench.report.figures.canvas import Facets, Plot, export
+from bench.report.figures.catalog import Gallery
+from bench.report.tables import Renderer
+from bench.report.tables.layouts import DASH, Cell, Layout, Panel
 from bench.report.tables.typeset import markdown_grid
 from bench.store.archive import ARCHIVE
 from bench.store.files import replace_file
@@ -88,12 +88,12 @@ def compared(
 
 
 def scores(name: str, metric: str, models: tuple[str, ...] = (), tests: bool = True) -> Panel:
-    return score_panels(compared(name, metric, models, tests))[0]
+    return Layout(compared(name, metric, models, tests)).scores[0]
 
 
 def score(name: str, dataset: str, model: str, metric: str) -> str:
-    summaries = compared(name, metric, tests=False).summaries[metric]
-    found = {(row.dataset, row.model): f"{s.mean:.1f} ± {s.sd:.1f}" for row, s in summaries.items()}
+    cells = compared(name, metric, tests=False).cells.query("seeds > 0").itertuples()
+    found = {(own.dataset, own.model): f"{own.mean:.1f} ± {own.sd:.1f}" for own in cells}
     return found.get((dataset, model), DASH)
 
 
@@ -112,7 +112,7 @@ def headline() -> Panel:
 
 def first_table() -> Panel:
     shown = compare(stored("default"), datasets=["citeseer", "blogcatalog"], models=MAIN_MODELS)
-    return score_panels(shown)[0]
+    return Layout(shown).scores[0]
 
 
 def one_split() -> Panel:
@@ -129,9 +129,9 @@ def one_split() -> Panel:
 
 def gain_by_frequency(name: str) -> Panel:
     """ML-GCN minus GCN in macro-F1, on each third of the labels."""
-    table = break_down(
+    table = Renderer(
         stored(name),
-        "frequency",
+        by="frequency",
         metrics=["macro_f1"],
         baseline="gcn",
         datasets=["multilabel"],
@@ -196,7 +196,7 @@ def heterophilous() -> Panel:
 def featureless() -> Panel:
     graphs = stored("more-graphs")
     shown = compare(graphs, ["micro_f1"], "wide", baseline="gcn", datasets=["multilabel"])
-    return score_panels(shown)[0]
+    return Layout(shown).scores[0]
 
 
 TABLES: dict[str, Callable[[], Panel]] = {
@@ -228,36 +228,38 @@ def gain_figure() -> Plot:
         "Default recipes": compared("default", "micro_f1", MAIN_MODELS),
         "Both tuned equally": compared("fair", "micro_f1"),
     }
-    after: dict[str, Any] = look("ml-gcn") | {"linestyle": "none"}
+    after = {"color": "#009E73", "marker": "^", "linestyle": "none"}
     looks = dict(zip(sides, [after | {"markerfacecolor": "white"}, after], strict=True))
-    datasets = list(dict.fromkeys(row.dataset for row in compared("fair", "micro_f1").rows))
+    datasets = list(compared("fair", "micro_f1").cells["dataset_name"].unique())
+    frame = pd.concat(own.cells.assign(side=side, title="") for side, own in sides.items())
+
+    def draw(axes: Axes, cells: pd.DataFrame) -> None:
+        axes.axhline(0, color="black", linewidth=0.6)
+        for shift, side in zip((-0.14, 0.14), sides, strict=True):
+            own = cells[cells["side"] == side]
+            places = own["dataset_name"].map(datasets.index) + shift
+            axes.errorbar(places, own["diff"], own["ci_high"] - own["diff"], **looks[side])
+        axes.set_xticks(range(len(datasets)), datasets)
+        axes.locator_params(axis="y", nbins=9)
+        axes.grid(axis="y")
+
     label = "ML-GCN minus GCN (micro-F1 points)"
-    figure, [axes] = Grid(WIDTH, 2.3, margin=WIDTH - 2).draw([""], "", label, looks)
-    axes.axhline(0, color="black", linewidth=0.6)
-    for shift, (title, comparison) in zip((-0.14, 0.14), sides.items(), strict=True):
-        for row, contrast in comparison.contrasts["micro_f1"].items():
-            if row.model == "ml-gcn" and row.dataset in datasets:
-                place, test = datasets.index(row.dataset) + shift, contrast.test
-                axes.plot([place] * 2, test.interval or (0, 0), color=looks[title]["color"])
-                axes.plot([place], [test.difference or 0.0], **looks[title])
-    axes.set_xticks(range(len(datasets)), map(names.dataset_name, datasets))
-    axes.locator_params(axis="y", nbins=9)
-    axes.grid(axis="y")
-    return Plot("ml-gcn-minus-gcn", "", figure)
+    facets = Facets(WIDTH, "", label, looks, "side", "title", panel_height=2.3, panel_width=WIDTH)
+    shown = frame[(frame["model"] == "ml-gcn") & frame["dataset_name"].isin(datasets)]
+    return next(facets.plots("ml-gcn-minus-gcn", "", shown, draw))
 
 
 def figures() -> Iterator[tuple[Path, Plot]]:
     yield PUBLISHED / "fair", gain_figure()
-    for folder in sorted(PUBLISHED.glob("ablation-*")):
-        comparison = compare(stored(folder.name), ["micro_f1"])
-        yield folder, next(ablation_curves(comparison, "micro_f1", WIDTH))
-    for plot in ablation_curves(compare(stored("robustness"), ["micro_f1"]), "micro_f1", WIDTH):
-        yield PUBLISHED / "robustness", plot
+    for folder in *sorted(PUBLISHED.glob("ablation-*")), PUBLISHED / "robustness":
+        plots = list(Gallery.of(stored(folder.name), folder).plots("ablation", ["micro_f1"]))
+        for plot in plots if folder.name == "robustness" else plots[:1]:
+            yield folder, plot
 
 
 def texts() -> Iterator[tuple[Path, str]]:
     for archive in sorted(PUBLISHED.glob(f"*/{ARCHIVE}")):
-        for name, pieces in table_files(stored(archive.parent.name)).items():
+        for name, pieces in Renderer(stored(archive.parent.name)).files().items():
             if name != "scores.csv" or archive.parent.name in WITH_EVERY_SCORE:
                 yield archive.parent / "tables" / name, "".join(pieces)
 
@@ -276,9 +278,8 @@ def main(check: bool) -> int:
             replace_file(path, text.encode())
     if check:
         return 1 if stale else 0
-    with house_style():
-        for folder, plot in figures():
-            replace_file(folder / "figures" / f"{plot.name}.png", plot.export()["png"])
+    for folder, plot in figures():
+        replace_file(folder / "figures" / f"{plot.name}.png", export(plot.figure())["png"])
     return 0
 
 

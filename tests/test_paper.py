@@ -35,7 +35,7 @@ def test_three_commands_lead_from_a_models_file_to_a_pdf(trained, tmp_path, monk
     done = command(*TABLE[3:-2])
     assert (done.returncode, done.stderr) == (0, "")
     [ours] = [line for line in done.stdout.splitlines() if line.startswith("Ours (n=1) &")]
-    assert ours.count("&") == 8 and "--" not in ours  # two metrics on three graphs, and ranks
+    assert ours.count("&") == 4 and "--" not in ours  # three graphs, and the rank
     assert "Set apart" not in done.stdout and r"Fusion$\ddagger$ &" in done.stdout
     assert r"\documentclass[twocolumn]" in done.stdout
 

@@ -46,9 +46,7 @@ def archive(
 
     contents = read_folders([folder])
     dropped = archived_trials(output) - {record.trial for record in contents.records}
-    path = write_archive(
-        output, [*contents.records, *contents.failures, *contents.omissions], replace
-    )
+    path = write_archive(output, contents.documents, replace)
     if dropped:
         log.warning("Trials of the replaced archive that the new one lacks: %d.", len(dropped))
     write_tables(contents, output)

@@ -37,6 +37,9 @@ Published = Annotated[
     str | None,
     typer.Option(metavar="SET", help="Add the rows of a published set, such as tuned or default."),
 ]
+Superseded = Annotated[
+    bool, typer.Option("--superseded", help="Also show the results of earlier code and data.")
+]
 
 
 def table(
@@ -71,7 +74,7 @@ def table(
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Test every other model against this one, by seed."),
+        typer.Option(metavar="MODEL", help="Test the others against this, as in 'gcn (layers=2)'."),
     ] = None,
     datasets: Datasets = None,
     models: Models = None,
@@ -82,6 +85,7 @@ def table(
         bool,
         typer.Option("--best-on-val", help="Of a model's settings, show the best on validation."),
     ] = False,
+    superseded: Superseded = False,
     no_deviations: Annotated[
         bool, typer.Option("--no-deviations", help="Show means alone.")
     ] = False,
@@ -113,6 +117,7 @@ def table(
         "published": published,
         "deviations": not no_deviations,
         "best_on_val": best_on_val,
+        "superseded": superseded,
         "caption": caption,
         "label": label,
         "standalone": standalone,
@@ -122,7 +127,8 @@ def table(
     renderer = Renderer(read_folders(folders, every_device=by_device), folders, **options)
 
     # tables/ always holds all of a folder's test scores and no others, ready for \input.
-    partial = any([datasets, models, published, best_on_val, standalone]) or split.lower() != "test"
+    partial = any([datasets, models, published, best_on_val, superseded, standalone])
+    partial |= split.lower() != "test"
     restyled = any(
         [metrics, by, baseline, names, no_deviations, caption, label, layout.lower() != "long"]
     )
@@ -143,7 +149,11 @@ def report(
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME ...", help=f"What to draw. Default: {_DEFAULT_METRICS}."),
+        typer.Option(metavar="NAME ...", help="What to draw. Default: each dataset's usual one."),
+    ] = None,
+    figures: Annotated[
+        list[str] | None,
+        typer.Option(metavar="all|NAME ...", help="Default: those that say something here."),
     ] = None,
     figure_width: Annotated[
         float, typer.Option(metavar="INCHES", help="3.3 fits one column of two.")
@@ -152,6 +162,7 @@ def report(
     models: Models = None,
     names: Names = None,
     published: Published = None,
+    superseded: Superseded = False,
 ) -> None:
     """Write DIR/report/: one HTML page, and each figure as PNG and PDF."""
     from bench.renaming import update_label_names
@@ -162,4 +173,5 @@ def report(
     update_label_names(folder)
     chosen = {"datasets": _listed(datasets), "models": _listed(models)}
     options: dict[str, Any] = chosen | {"names": names, "published": published}
+    options |= {"superseded": superseded, "figures": _names(figures)}
     typer.echo(write_report(folder, baseline, _names(metrics), figure_width, **options))

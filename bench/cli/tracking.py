@@ -39,7 +39,7 @@ def sync(
 ) -> None:
     """Send the stored trials that W&B lacks, and their comparison."""
     from bench.report.sources import find_folders, read_folders
-    from bench.report.statistics.view import choose
+    from bench.report.view import choose
     from bench.store.folder import ResultsFolder
     from bench.tracking.options import Tracking
     from bench.tracking.tracker import Tracker

@@ -14,12 +14,12 @@ from bench.datamodules.settings import NoiseSettings, SplitRule, steps_an_epoch
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.models.settings import DecisionSettings, NodeLossSettings, TrainSettings
-from bench.models.spec import SHORTCUTS, ModelSpec
+from bench.models.spec import SHORTCUTS, ModelSpec, without_draws
 from bench.plan.recipes import Recipe
 from bench.plan.sources import Source
-from bench.plugins import is_plugin, spec_sources
+from bench.plugins import is_plugin, spec_digest, spec_sources
 from bench.settings import Settings
-from bench.store.records import Experiment
+from bench.store.records import Asked, Experiment
 
 if TYPE_CHECKING:
     from bench.datamodules.datamodule import GraphDataModule
@@ -35,6 +35,7 @@ class Job:
     spec: ModelSpec
     graph: Graph
     data_dir: Path | None = None  # where a model may cache what it computes
+    departures: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.experiment.model} on {self.experiment.dataset}"
@@ -65,6 +66,13 @@ class Job:
         """Where `train.loss` is a user's, its source."""
         loss = self.experiment.settings["train"]["loss"]
         return loss if is_plugin(loss) else None
+
+    @property
+    def asked(self) -> Asked:
+        code = {self.spec.name: without_draws(self.spec.revision)}
+        if loss := self.own_loss:
+            code[Path(loss).name] = spec_digest(loss)
+        return Asked(code=code, departures=list(self.departures))
 
     def with_settings(self, section: str, **values: Any) -> Self:
         settings = self.experiment.settings

@@ -179,6 +179,31 @@ def recipes_for(layers: Sequence[Layer], source: Source, spec: ModelSpec) -> lis
     return recipes[:1] if all(recipe == recipes[0] for recipe in recipes) else recipes
 
 
+def departures(
+    config: Sequence[Layer], source: Source, spec: ModelSpec, recipe: Recipe
+) -> list[str]:
+    """The settings that `--set` or a grid has moved from the config's value, or the default."""
+    own = {
+        (section, name): value
+        for layer in config
+        if applies(layer, source, spec) and not layer.grid
+        for section, values in layer.changes.items()
+        for name, value in values.items()
+        if not isinstance(value, list)
+    }
+    sections: dict[str, Settings] = {
+        "data": recipe.data,
+        "model": recipe.model,
+        "train": recipe.train,
+    }
+    return [
+        f"{section}.{name}"
+        for section, settings in sections.items()
+        for name, field in type(settings).model_fields.items()
+        if getattr(settings, name) != own.get((section, name), field.default)
+    ]
+
+
 def _merge(merged: Changes, changes: Changes) -> None:
     kind, new_kind = (
         str(layer.get("split", {}).get("kind") or "").replace("-", "_")

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,14 @@ from bench.plan.config import Config, Layer, load_config
 from bench.plan.examination import Declined, examined
 from bench.plan.experiments import Job, idle_settings, make_job
 from bench.plan.overrides import Changes, listed, parse_overrides
-from bench.plan.recipes import COMMAND_LINE, Recipe, check_layers, keys_meant_for, recipes_for
+from bench.plan.recipes import (
+    COMMAND_LINE,
+    Recipe,
+    check_layers,
+    departures,
+    keys_meant_for,
+    recipes_for,
+)
 from bench.plan.sources import Graphs, Source, choose_datasets
 from bench.plugins.files import Sources, read_sources, sources_digest
 from bench.store.folder import Contents, LateFiles
@@ -134,7 +141,8 @@ class Request:
             return []
         while changed := _changed_since(late.get(job.experiment.identity, {}), job.spec):
             job = job_of(job.spec.including(changed))
-        plan.jobs.append(job)
+        moved = departures(self.config.layers, source, spec, recipe)
+        plan.jobs.append(replace(job, departures=tuple(moved)))
         return idle_settings(job, recipe)
 
 

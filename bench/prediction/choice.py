@@ -4,20 +4,19 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 from bench.execute.executors import open_pool
 from bench.execute.resources import Resources
-from bench.models.metrics import METRICS
 from bench.models.spec import without_draws
 from bench.plan.experiments import Job
 from bench.plan.packs import make_packs, refuse_if_none_fits, seeds_named
 from bench.prediction.retraining import why_trained_again
-from bench.runner import refresh, train_and_store
+from bench.report.selection import best_on_validation, usual_metric, validation_mean
+from bench.runner import note_command, refresh, train_and_store
 from bench.store.folder import ResultsFolder
-from bench.store.records import Experiment
+from bench.store.records import Experiment, Record, TrialId
 
 log = logging.getLogger(__name__)
 
@@ -66,42 +65,39 @@ class Chooser:
                 "split.val=0 leaves no validation nodes on which to choose a model. Name one "
                 "model, or raise split.val."
             )
-        done = self._validation_scores()
+        done = self._records()
         left = [(j, [s for s in seeds if (j.experiment.identity, s) not in done]) for j in jobs]
         self._train(left, others_are_done=not all(missing for _, missing in left))
-        done = self._validation_scores()
-        finished = []
+        done, finished, trials = self._records(), [], []
         for job in jobs:
             if all((job.experiment.identity, seed) in done for seed in seeds):
-                finished.append((job, [done[job.experiment.identity, seed] for seed in seeds]))
+                finished.append(job)
+                trials.append([done[job.experiment.identity, seed] for seed in seeds])
             else:
                 log.warning("%s is left out, since it failed for the reason above.", job.spec.name)
         if not finished:
             raise TrialFailed("Every model failed for the reasons above, so nothing was predicted.")
-
-        metric = jobs[0].experiment.metric
-        if not metric or any(metric not in own for _, scores in finished for own in scores):
-            metric = "micro_f1"
-        means = [(job, fmean(own[metric] for own in scores)) for job, scores in finished]
-        means.sort(key=lambda pair: -METRICS[metric].sign * pair[1])  # equals stay in their order
+        metric = usual_metric([record for own in trials for record in own], "val")
+        best = finished[best_on_validation(trials, metric)]
+        means = [100 * validation_mean(own, metric) for own in trials]
         log.info(
             "Chose %s, which has the best mean validation %s over %s: %s.",
-            *(means[0][0].spec.name, metric, seeds_named(seeds)),
-            ", ".join(f"{job.spec.name} {100 * mean:.2f}" for job, mean in means),
+            *(best.spec.name, metric, seeds_named(seeds)),
+            ", ".join(f"{j.spec.name} {mean:.2f}" for j, mean in zip(finished, means, strict=True)),
         )
-        return means[0][0]
+        return best
 
-    def _validation_scores(self) -> dict[tuple[str, int], dict[str, float]]:
-        records = self.folder.read(set_aside_damaged=True).records
-        return {r.trial: r.scores["val"] for r in records if "val" in r.scores}
+    def _records(self) -> dict[TrialId, Record]:
+        return {record.trial: record for record in self.folder.read(set_aside_damaged=True).records}
 
     def _train(self, wanted: list[tuple[Job, list[int]]], others_are_done: bool = False) -> None:
         if not (wanted := [(job, seeds) for job, seeds in wanted if seeds]):
             return
-        records = self.folder.read(set_aside_damaged=True).records
+        stored = self.folder.read(set_aside_damaged=True)
         for job, seeds in wanted:
-            if reason := why_trained_again(job.experiment, seeds, records, self.folder):
+            if reason := why_trained_again(job.experiment, seeds, stored.records, self.folder):
                 log.info("Training %s again: %s.", job.spec.name, reason)
+        note_command(self.folder, [job for job, _ in wanted], stored)
         with open_pool(self.resources) as pool:
             capacity, size = pool.hardware.capacity, self.resources.pack_size
             packs = make_packs(wanted, capacity, size, keep_weights=True)

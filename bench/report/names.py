@@ -45,13 +45,8 @@ GROUPS = {
 MODELS = {name: spec.title for name, spec in catalog.MODELS.items()}
 SPLITS = {"test": "test", "val": "validation"}
 PUBLISHED_MARK = "‡"
-HARDWARE_NOTE = (
-    f"The time and memory of a published row ({PUBLISHED_MARK}) were measured on mlgcn-bench's "
-    "hardware, and do not compare with figures from another machine."
-)
 PARTS = ("train", "val", "test")
 SECONDS = "seconds"
-HARDWARE_COSTS = (SECONDS, "peak_memory")
 METRICS = {name: metric.title for name, metric in metrics.METRICS.items()}
 METRICS[SECONDS] = "Seconds"
 DECISIONS = {"0.5": "threshold 0.5", "tuned": "threshold tuned on validation nodes"}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -95,4 +96,4 @@ def read_folders(folders: Sequence[Path], every_device: bool = False) -> Content
     if not every_device:
         return joined
     records = [record for part in parts for record in part.records]
-    return Contents(records, joined.failures, joined.omissions)
+    return replace(joined, records=records)

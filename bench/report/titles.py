@@ -1,8 +1,11 @@
 """Reading the display names that `--names` gives."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import yaml
 
 from bench.errors import BenchError
 
@@ -17,7 +20,9 @@ def read_titles(given: Names | None) -> dict[str, str]:
         return {str(name): str(title) for name, title in given.items()}
     titles: dict[str, str] = {}
     for item in [given] if isinstance(given, str | Path) else given or ():
-        name, equals, title = str(item).partition("=")
+        # The settings of a variant, in brackets, have equals signs too.
+        parts = re.match(r"((?:\([^()]*\)|[^=])*)(=?)(.*)", str(item), re.DOTALL)
+        name, equals, title = parts.groups() if parts else ("", "", "")
         if not equals or os.path.isfile(item):  # noqa: PTH113 (Path's raises on a long name)
             titles.update(_read_file(Path(item)))
         elif name.strip() and title.strip():
@@ -28,8 +33,6 @@ def read_titles(given: Names | None) -> dict[str, str]:
 
 
 def _read_file(path: Path) -> dict[str, str]:
-    import yaml  # plain tables do without
-
     def pairs(node: yaml.Node) -> Iterator[tuple[str, str, int]]:
         if not isinstance(node, yaml.MappingNode):
             raise BenchError(f"{path}, line {node.start_mark.line + 1}: no names here. {_FORM}")

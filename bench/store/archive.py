@@ -11,11 +11,13 @@ from pydantic_core import from_json
 from bench.errors import BenchError
 from bench.store.documents import DamagedFile, Parser, parsing
 from bench.store.files import create_file, replace_file
-from bench.store.records import Failure, Omission, Record, Stored, TrialId
+from bench.store.records import Command, Failure, Omission, Record, Stored, TrialId
 
 ARCHIVE = "records.jsonl.gz"
 PUBLISHED = "published"
-_KINDS: dict[str, type[Stored]] = {"record": Record, "failure": Failure, "omission": Omission}
+_KINDS: dict[str, type[Stored]] = {
+    kind.__name__.lower(): kind for kind in (Record, Failure, Omission, Command)
+}
 
 
 def is_archive(folder: Path) -> bool:
@@ -49,7 +51,7 @@ def refuse_archived(folder: Path) -> None:
 
 
 def read_archive(folder: Path) -> list[Stored]:
-    """The records, failures and omissions in `folder`'s archive: all of them, or an error."""
+    """The documents in `folder`'s archive: all of them, or an error."""
     path, parser = folder / ARCHIVE, Parser()
     try:
         with parsing(path):

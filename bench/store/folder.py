@@ -1,6 +1,7 @@
 """A results folder: records, what lies beside them, failures and omissions."""
 
 import glob
+import hashlib
 import logging
 import os
 from collections.abc import Container, Sequence
@@ -16,6 +17,7 @@ from bench.store.files import create_file, replace_file, safe_name, storing
 from bench.store.records import (
     Added,
     ByLabel,
+    Command,
     Details,
     Experiment,
     Failure,
@@ -50,6 +52,7 @@ class Contents:
     records: list[Record] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
+    manifest: list[Command] = field(default_factory=list)  # the earliest first
 
     @staticmethod
     def joined(*parts: "Contents") -> "Contents":
@@ -57,6 +60,7 @@ class Contents:
         records = {r.trial: r for p in parts[::-1] for r in p.records}
         failures = {f.trial: f for p in parts[::-1] for f in p.failures}
         omissions = {(o.dataset, o.model or ""): o for p in parts[::-1] for o in p.omissions}
+        commands = {(c.time, *c.experiments): c for p in parts for c in p.manifest}
         present = {
             (record.experiment.dataset, model)
             for record in records.values()
@@ -66,13 +70,19 @@ class Contents:
             sorted(records.values(), key=_order),
             sorted((failures[trial] for trial in failures.keys() - records.keys()), key=_order),
             [omissions[pair] for pair in sorted(omissions.keys() - present)],
+            [commands[key] for key in sorted(commands)],
         )
 
     def only(self, trials: Container[TrialId]) -> "Contents":
         return Contents(
             [record for record in self.records if record.trial in trials],
             [failure for failure in self.failures if failure.trial in trials],
+            manifest=self.manifest,
         )
+
+    @property
+    def documents(self) -> list[Stored]:
+        return [*self.records, *self.failures, *self.omissions, *self.manifest]
 
     @property
     def keys(self) -> dict[str, str]:
@@ -210,6 +220,10 @@ class ResultsFolder:
         name = safe_name(f"{omission.dataset} {omission.model or ''}".strip())
         replace_file(self.path / "omissions" / f"{name}.json", omission.encoded())
 
+    def add_command(self, command: Command) -> None:
+        name = hashlib.sha256(content := command.encoded(indent=None)).hexdigest()[:16]
+        replace_file(self.path / "manifest" / f"{name}.json", content)
+
     def record(self, experiment: Experiment, seed: int) -> Record | None:
         """One trial's record as it was stored, without added scores. A damaged one raises."""
         path = self.record_path(experiment, seed)
@@ -245,6 +259,7 @@ class ResultsFolder:
                 records,
                 documents("failures/*/*/seed-*.json", Failure),
                 documents("omissions/*.json", Omission),
+                documents("manifest/*.json", Command),
             )
         )
 

@@ -62,6 +62,8 @@ def merge_folders(sources: Sequence[Path], destination: Path) -> Merged:
         target.add_failure(failure.model_copy(update={"experiment": filed(failure.experiment)}))
     for omission in whole.omissions:
         target.add_omission(omission)
+    for command in whole.manifest:
+        target.add_command(command)
     return merged
 
 

@@ -255,6 +255,27 @@ class Omission(Stored):
     reason: str
 
 
+class Asked(Stored):
+    """What a command knew of an experiment, and its records cannot tell.
+
+    Attributes:
+        code: a hash of its model's code, and of a user's loss, by name. Unlike the revision, it is
+            the same on every graph and under all settings.
+        departures: the settings that are not at the config's or the constructor's own values.
+    """
+
+    code: dict[str, str]
+    departures: list[str] = []
+
+
+class Command(Stored):
+    """An entry of a folder's manifest: the experiments that were run together, by identity."""
+
+    format_version: int = FORMAT_VERSION
+    time: str
+    experiments: dict[str, Asked]
+
+
 class LabelNames(Stored):
     """What a dataset's labels are called now. A new name changes no score, and so no identity."""
 

@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bench.report import names
-from bench.report.statistics.comparison import compare, stored_metrics
+from bench.report.comparison import compare, stored_metrics
 from bench.store.folder import Contents
 from bench.store.records import Curve, Experiment, Record
 
@@ -98,21 +97,20 @@ def comparison_identity(contents: Contents) -> Identity:
 def comparison_rows(contents: Contents) -> list[dict[str, Any]]:
     """A row an experiment, in per cent. A missing number is None: a column holds one type."""
     comparison = compare(contents, [*stored_metrics(contents), names.SECONDS])
-    failed = Counter(failure.experiment.identity for failure in contents.failures)
+    figures = comparison.cells.set_index(["row", "metric"])[["mean", "sd"]]
+    figures = figures.astype(object).where(figures.notna(), None).to_dict()
     lines = []
-    for row in comparison.rows:
+    for place, row in enumerate(comparison.rows):
         line: dict[str, Any] = {
             "dataset": row.dataset,
             "model": row.model,
             "variant": row.label,
             "seeds": len(row.records),
-            "failed": failed[row.experiment.identity],
+            "failed": len(row.failures),
         }
         for metric in comparison.metrics:
-            figures = comparison.summaries[metric].get(row)
-            line[f"{metric}_mean"] = figures and figures.mean
-            line[f"{metric}_sd"] = figures and figures.sd
+            line |= {f"{metric}_{name}": own[place, metric] for name, own in figures.items()}
         line["experiment"] = row.experiment.key
-        line["label"] = f"{row.block_name}: {row.method_name}"
+        line["label"] = f"{row.block_name}: {row.method}"
         lines.append(line)
     return lines

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bench.errors import BenchError
-from bench.report.statistics.view import choose
+from bench.report.view import choose
 
 log = logging.getLogger(__name__)
 MODES = ("off", "offline", "online")

@@ -13,7 +13,7 @@ from bench.models.spec import ModelSpec
 from bench.plan.config import MOST_SEEDS, Layer, check_extends, layers_of, named_sections, read_yaml
 from bench.plan.recipes import applies
 from bench.plan.sources import Source
-from bench.report.statistics.view import choose
+from bench.report.view import choose
 from bench.tuning.dimensions import Dimension, parse_dimension
 
 KEEP = "keep"  # takes a setting out of the search, so that it keeps the config's value

@@ -14,12 +14,12 @@ from bench.errors import BenchError
 from bench.models.gcn import GCN
 from bench.plan.config import load_config
 from bench.plan.packs import Capacity, make_packs
-from bench.report.statistics.comparison import compare
-from bench.report.statistics.rows import make_rows
+from bench.report.comparison import compare
 from bench.report.tables import notes
 from bench.tuning import tuner
 from tests.bench.execute.harness import command, quick_command
 from tests.bench.report import factory
+from tests.bench.report.factory import rows_of
 from tests.graphs import TINY, random_graph
 from tests.jobs import logits_of, plan_jobs, train
 
@@ -105,28 +105,28 @@ def test_records_from_before_these_settings_are_compared_with_new_ones():
         return factory.records("yeast", model, [0.5], changes)
 
     new = {"split.folds": None, "split.stratify": False}
-    old, same = make_rows(records("gcn", {}) + records("ml-gcn", new))
+    old, same = rows_of(records("gcn", {}) + records("ml-gcn", new))
     assert old.block == same.block and not same.label
     for change in {"split.stratify": True}, {"split.val": 0}:
-        old, other = make_rows(records("gcn", {}) + records("ml-gcn", new | change))
+        old, other = rows_of(records("gcn", {}) + records("ml-gcn", new | change))
         assert old.block != other.block
 
 
 @pytest.mark.parametrize(
     ("rule", "caption", "note"),
     [
-        ({"kind": "kfold", "folds": 5, "stratify": True}, "stratified 5-fold", "share training"),
+        ({"kind": "kfold", "folds": 5, "stratify": True}, "stratified 5-fold", "overlapping folds"),
         ({"kind": "kfold", "folds": 3}, "3-fold", "do not test every fold equally often"),
-        ({"kind": "published"}, "drawn from the training nodes (20% of", "fixed test nodes"),
-        ({"val": 0}, "random 60%/0/rest", "share nodes"),
+        ({"kind": "published"}, "drawn from the training nodes (20% of", "paired t-test,"),
+        ({"val": 0}, "random 60%/0/rest", "paired t-test,"),
     ],
 )
 def test_tables_say_how_the_nodes_were_split(rule, caption, note):
     changes = {f"split.{name}": value for name, value in rule.items()}
     records = factory.sweep(["yeast"], ["gcn", "ml-gcn"], changes=changes)
     comparison = compare(factory.contents(records), ["micro_f1"], baseline="gcn")
-    said = " ".join(notes.notes(comparison))
-    assert caption in notes.caption(comparison) and note in said
+    said = " ".join(map(str, [notes.caption(comparison), *notes.notes(comparison)]))
+    assert caption in said and note in said
     assert ("equally often" in said) == (rule.get("folds") == 3)
 
 

@@ -1,63 +1,24 @@
 """Score against each setting that a grid varies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
 from bench.report import names
-from bench.report.figures.canvas import Grid, Plot, fit, numbered, score_label
-from bench.report.figures.looks import Look, looks_of
-from bench.report.statistics.comparison import Comparison, Summary
-from bench.report.statistics.rows import Row, grouped, settings_order
+from bench.report.figures.canvas import Facets, Look, Plot, by_look, fit
+from bench.report.figures.scores import Scores
+from bench.report.rows import Row, grouped, settings_order
 from bench.store.files import safe_name
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """One setting varied on one dataset, with the others held.
-
-    Attributes:
-        lines: by a model's name, its rows.
-        levels: rows of the models that were run at one value only.
-        companions: settings that change in step with this one.
-    """
-
-    title: str
-    lines: dict[str, list[Row]]
-    levels: list[Row]
-    companions: list[str]
-
-
-def find_sweeps(rows: list[Row], key: str) -> Iterator[Sweep]:
-    for siblings in grouped(rows, lambda row: row.dataset).values():
-        varied = [row for row in siblings if key in row.differences]
-        companions = _companions(varied, key)
-        held = [
-            (row, {k: v for k, v in row.differences.items() if k != key and k not in companions})
-            for row in varied
-        ]
-        for alike in grouped(held, lambda pair: repr(pair[1])).values():
-            members, others = [row for row, _ in alike], alike[0][1]
-            lines = grouped(members, lambda row: row.model_name)
-            if max(map(len, lines.values())) < 2:
-                continue
-            levels = [
-                row
-                for row in siblings
-                if row.block == members[0].block
-                and key not in row.protocol | row.variant | members[0].protocol
-                and all(item in others.items() for item in row.differences.items())
-            ]
-            said = {k: v for k, v in others.items() if v or not k.startswith("noise.")}
-            title = members[0].dataset_name
-            title += f" ({names.settings_text(said, short=True)})" if said else ""
-            yield Sweep(title, lines, levels, companions)
-
-
 def _companions(rows: list[Row], key: str) -> list[str]:
+    """The settings that change in step with this one."""
+
     def distinct(*keys: str) -> int:
         return len({repr([row.differences.get(k) for k in keys]) for row in rows})
 
@@ -65,63 +26,75 @@ def _companions(rows: list[Row], key: str) -> list[str]:
     return [k for k in others if distinct(key) == distinct(k) == distinct(key, k)]
 
 
-def _positions(values: list[Any]) -> list[float]:
-    """Numbers lie where they belong, unless that would crowd their labels."""
-    if all(type(value) in (int, float) for value in values):
-        closest = min(later - earlier for earlier, later in pairwise(values))
-        if 8 * closest >= values[-1] - values[0]:
-            return values
-    return list(range(len(values)))
+def _sweeps(rows: list[Row], key: str) -> Iterator[tuple[str, list[Row], list[Row]]]:
+    """Each dataset with its other settings held: the rows that vary, and those that cannot."""
+    for siblings in grouped(rows, lambda row: row.dataset).values():
+        varied = [row for row in siblings if key in row.differences]
+        moving = key, *_companions(varied, key)
+        held = {
+            row: {k: v for k, v in row.differences.items() if k not in moving} for row in varied
+        }
+        for members in grouped(varied, lambda row: repr(held[row])).values():  # noqa: B023
+            first = members[0]
+            if len({(row.model, row.published) for row in members}) < len(members):
+                levels = [
+                    row
+                    for row in siblings
+                    if row.block == first.block and key not in row.differences
+                    if all(item in held[first].items() for item in row.differences.items())
+                ]
+                said = {k: v for k, v in held[first].items() if v or not k.startswith("noise.")}
+                details = f" ({names.settings_text(said, short=True)})" if said else ""
+                yield first.dataset_name + details, members, levels
 
 
-def _draw(
-    axes: Axes, sweep: Sweep, key: str, summaries: dict[Row, Summary], looks: dict[str, Look]
-) -> None:
-    found = [row.differences[key] for rows in sweep.lines.values() for row in rows]
-    found.sort(key=lambda value: settings_order({key: value}))
-    values = {names.value_text(value): value for value in found}
-    places = dict(zip(values, _positions(list(values.values())), strict=True))
-    for model, rows in sweep.lines.items():
-        points = sorted(
-            (places[names.value_text(r.differences[key])], summaries[r].mean, summaries[r].sd or 0)
-            for r in rows
-        )
-        x, means, sds = zip(*points, strict=True)
-        axes.errorbar(x, means, sds, elinewidth=0.6, capsize=1.5, **looks[model])
-    for row in sweep.levels:
-        look = looks[row.model_name]
-        axes.axhline(summaries[row].mean, color=look["color"], linestyle=look["linestyle"])
-    labels = [fit(text, 12, lines=2) for text in places]
-    axes.set_xticks(list(places.values()), labels)
-    if len(labels) * (max(map(len, labels)) + 1) > 26:
-        axes.tick_params(axis="x", labelrotation=90)
+def _draw(looks: dict[str, Look], axes: Axes, frame: pd.DataFrame) -> None:
+    curves = frame[frame["text"] != ""]
+    found = dict(zip(curves["text"], curves["setting"], strict=True))
+    texts = sorted(found, key=lambda text: settings_order({"": found[text]}))
+    x: Any = [found[text] for text in texts]
+    # Numbers lie where they belong, unless that would crowd their labels.
+    if not all(type(own) in (int, float) for own in x) or 8 * min(np.diff(x)) < x[-1] - x[0]:
+        x = range(len(texts))
+    curves = curves.assign(x=curves["text"].map(dict(zip(texts, x, strict=True))))
+    bars = {"errorbar": "sd", "err_style": "bars", "err_kws": {"elinewidth": 0.6}}
+    sns.lineplot(curves, x="x", y="value", ax=axes, **bars, **by_look(looks, "series"))
+    for name, mean in frame[frame["text"] == ""].groupby("series")["value"].mean().items():
+        axes.axhline(mean, color=looks[str(name)]["color"], dashes=looks[str(name)]["dashes"])
+    labels = [fit(text, 12, lines=2) for text in texts]
+    axes.set_xticks(x, labels, rotation=90 if len(labels) * (max(map(len, labels)) + 1) > 26 else 0)
     axes.margins(x=0.08)
 
 
-def ablation_curves(comparison: Comparison, metric: str, width: float) -> Iterator[Plot]:
-    summaries = comparison.summaries[metric]
-    grid = Grid(width, panel_height=1.85)
+def ablation_curves(scores: Scores) -> Iterator[Plot]:
+    view, places = (
+        scores.comparison.view,
+        {scores.comparison.rows[i]: i for i in scores.cells["row"]},
+    )
     # Only settings have a dot: a fingerprint or a revision is no axis.
-    for key in dict.fromkeys(key for row in summaries for key in row.differences if "." in key):
-        noise = key.startswith("noise.")
-        file_name = f"ablation-{safe_name(key.replace('.', '-'))}-{safe_name(metric)}"
-        for name, sweeps in numbered(
-            file_name, grid.parts(list(find_sweeps(list(summaries), key)))
-        ):
-            curved = [row for sweep in sweeps for rows in sweep.lines.values() for row in rows]
-            level = [row for sweep in sweeps for row in sweep.levels]
-            looks = looks_of(curved + level, lambda row: row.model_name)
-            for model in looks.keys() - {row.model_name for row in curved}:
-                looks[model]["marker"] = "none"
-            companions = [companion for sweep in sweeps for companion in sweep.companions]
-            x_label = key.replace("noise.", "Share of ").replace("_", " ") if noise else key
-            x_label += f" (with {names.listed(companions)})" if companions else ""
-            titles = [sweep.title for sweep in sweeps]
-            figure, panels = grid.draw(titles, x_label, score_label(comparison, metric), looks)
-            for axes, sweep in zip(panels, sweeps, strict=True):
-                _draw(axes, sweep, key, summaries, looks)
-            title = comparison.measure(metric).title
-            caption = f"{title} against {x_label[0].lower()}{x_label[1:]}, mean ± sd over seeds."
-            if any(sweep.levels for sweep in sweeps):
-                caption += " A level line without markers is a model that ran at one setting."
-            yield Plot(name, caption, figure)
+    for key in dict.fromkeys(key for row in places for key in row.differences if "." in key):
+        points, companions = [], []
+        for title, members, levels in _sweeps(list(places), key):
+            companions += _companions(members, key)
+            for row in members + levels:
+                value = row.differences.get(key)
+                text = names.value_text(value) if row in members else ""
+                points.append(
+                    (places[row], title, view.series(row.model, row.published), value, text)
+                )
+        columns = ["row", "panel", "series", "setting", "text"]
+        frame = pd.DataFrame(points, columns=columns, dtype=object).astype({"row": int})
+        frame = frame.merge(scores.of(scores.comparison.scores), on="row")
+        label = (
+            key.replace("noise.", "Share of ").replace("_", " ")
+            if key.startswith("noise.")
+            else key
+        )
+        label += f" (with {names.listed(companions)})" if companions else ""
+        caption = f"{scores.title} against {label[0].lower()}{label[1:]}, mean ± sd over seeds."
+        caption += (
+            " A level line is a model that ran at one setting." if "" in {*frame["text"]} else ""
+        )
+        facets = Facets(scores.width, label, scores.label(), scores.looks, "series", "panel")
+        name = scores.name(f"ablation-{safe_name(key.replace('.', '-'))}")
+        yield from facets.plots(name, caption, frame, partial(_draw, scores.looks))

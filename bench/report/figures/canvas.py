@@ -1,28 +1,27 @@
-"""What all figures share: print sizes, styles, grids of panels and export."""
+"""What all figures share: print sizes, styles, the models' looks, facets and export."""
 
 import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib.style
+import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from bench.report import names
 from bench.report.escape import one_line
-from bench.report.figures.looks import Look
-from bench.report.statistics.comparison import Comparison
-from bench.report.statistics.measures import PER_CENT
 
-Item = TypeVar("Item")
+Look = dict[str, Any]
 
 # Inches, at the size in which a figure is printed.
 COLUMN = 3.3
@@ -31,6 +30,13 @@ CHARACTER = 0.062
 DPI = 200
 PIXELS = 125  # an inch on a screen
 
+# Okabe and Ito's colours for colour-blind readers, less yellow, and then mostly Paul Tol's.
+_COLOURS = [
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999933"),
+    *("#8C510A", "#888888", "#332288", "#882255", "#44AA99", "#EE8866", "#225522"),
+]
+_MARKERS = "os^DvP<X>p*hd"
+_DASHES = (1, 0), (4, 1.5), (1, 1), (5, 1, 1, 1)
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -72,21 +78,28 @@ class PrintFigure(Figure):
         return png.getvalue(), {"width": round(PIXELS * self.get_figwidth())}
 
 
-@dataclass(frozen=True)
-class Plot:
-    """A figure with its file name, less the ending, and its caption."""
+class Plot(NamedTuple):
+    """A figure that is yet to be drawn. The report leaves out one that is not `is_telling`."""
 
     name: str
     caption: str
-    figure: PrintFigure
+    draw: Callable[[], PrintFigure]
+    is_telling: bool = True
 
-    def export(self) -> dict[str, bytes]:
-        """File contents by ending."""
-        png, pdf = io.BytesIO(), io.BytesIO()
-        self.figure.savefig(png, format="png")
-        self.figure.set_layout_engine("none")  # solving the layout again takes as long as drawing
-        self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+    def figure(self) -> PrintFigure:
+        with house_style():
+            figure = self.draw()
+        figure.caption = self.caption
+        return figure
+
+
+def export(figure: PrintFigure) -> dict[str, bytes]:
+    """File contents by ending."""
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png")
+    figure.set_layout_engine("none")  # solving the layout again takes as long as drawing
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
 @contextmanager
@@ -98,17 +111,27 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def score_label(comparison: Comparison, metric: str, difference: bool = False) -> str:
-    """The label of an axis of scores, or of their differences from the baseline's."""
-    measure = comparison.measure(metric)
-    title = f"Δ {measure.title} from {comparison.baseline_name}" if difference else measure.title
-    unit = "points" if difference and measure.unit == PER_CENT else measure.unit
-    remarks = [
-        unit if metric != names.SECONDS else "",
-        "lower is better" if measure.is_score and measure.lower_is_better else "",
-        "uses test labels" if names.uses_true_labels(metric) else "",
-    ]
-    return f"{title} ({', '.join(filter(None, remarks))})".removesuffix(" ()")
+def looks_of(names: Iterable[str]) -> dict[str, Look]:
+    """No two share a colour, and each also differs from its neighbours in marker and dashes."""
+    names = list(dict.fromkeys(names))
+    colours = _COLOURS if len(names) <= len(_COLOURS) else sns.color_palette("husl", len(names))
+    return {
+        name: {
+            "color": colours[i],
+            "marker": _MARKERS[i % len(_MARKERS)],
+            "dashes": _DASHES[i % len(_DASHES)],
+        }
+        for i, name in enumerate(names)
+    }
+
+
+def by_look(looks: Mapping[str, Look], column: str = "method") -> dict[str, Any]:
+    """Seaborn's arguments for lines that have these looks."""
+    parts = {"palette": "color", "markers": "marker", "dashes": "dashes"}
+    styles = {
+        option: {name: own[part] for name, own in looks.items()} for option, part in parts.items()
+    }
+    return {"hue": column, "style": column, "legend": False, "markeredgewidth": 0, **styles}
 
 
 def fit(text: str, characters: int, lines: int = 3) -> str:
@@ -118,84 +141,89 @@ def fit(text: str, characters: int, lines: int = 3) -> str:
     return "\n".join(wrapped)
 
 
-def numbered(name: str, parts: Iterable[Item]) -> Iterator[tuple[str, Item]]:
-    """The parts of a figure, each with its file name."""
-    for number, part in enumerate(parts, 1):
-        yield name if number == 1 else f"{name}-part{number}", part
-
-
-def _set_legend(entries: Iterable[str], width: float) -> tuple[list[str], int, float]:
-    """The entries' labels, how many fit side by side, and their height."""
-    labels = [fit(entry, 40, lines=2) for entry in entries]
-    longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
-    across = max(1, int(width / (longest * CHARACTER + 0.55)))
-    lines = max((label.count("\n") + 1 for label in labels), default=0)
-    return labels, across, 0.17 * lines * math.ceil(len(labels) / across)
-
-
 @dataclass(frozen=True)
-class Grid:
-    """Panels of one size on pages of one width.
+class Facets:
+    """A panel for each value of a frame's column `by`, on as many pages as that takes.
 
-    `margin` is the room for labels at the left, and `headroom` that for a legend.
+    Seaborn's own grid would need pyplot, and has no pages. `margin` is the room for labels at the
+    left, and the legend has those `looks` that the column `hue` names.
     """
 
     width: float
-    panel_height: float = 1.65
-    margin: float = 0.5
-    headroom: float = 1.4
+    x_label: str
+    y_label: str = ""
+    looks: Mapping[str, Look] = field(default_factory=dict)
+    hue: str = "method"
+    by: str = "block_name"
+    panel_height: float = 1.75
     panel_width: float = 1.6
+    margin: float = 0.5
 
-    def under(self, legend: Iterable[str]) -> "Grid":
-        """With headroom for a legend that may be long."""
-        return replace(self, headroom=0.6 + _set_legend(legend, self.width)[2])
+    def plots(
+        self,
+        name: str,
+        caption: str,
+        frame: pd.DataFrame,
+        draw: Callable[[Axes, pd.DataFrame], Any],
+        is_telling: bool = True,
+    ) -> Iterator[Plot]:
+        if titles := list(frame[self.by].unique()):
+            room = PAGE_HEIGHT - 0.6 - self._legend(frame, self.width)[2]
+            size = max(1, int(room / self.panel_height)) * self._across(len(titles))
+            for number, start in enumerate(range(0, len(titles), size), 1):
+                page = frame[frame[self.by].isin(titles[start : start + size])]
+                part = name if number == 1 else f"{name}-part{number}"
+                yield Plot(part, caption, partial(self._figure, page, draw), is_telling)
 
-    def columns(self, panels: int) -> int:
+    def _across(self, panels: int) -> int:
         most = max(1, int((self.width - self.margin) / self.panel_width))
         return math.ceil(panels / math.ceil(panels / most))
 
-    def parts(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-        """The items, as many at a time as fit a page."""
-        if items:
-            down = max(1, int((PAGE_HEIGHT - self.headroom) / self.panel_height))
-            size = down * self.columns(len(items))
-            yield from (items[start : start + size] for start in range(0, len(items), size))
+    def _legend(self, frame: pd.DataFrame, width: float) -> tuple[list[Line2D], int, float]:
+        """Its entries, how many fit side by side, and their height."""
+        shown = [name for name in self.looks if (frame[self.hue] == name).any()]
+        labels = [fit(name, 40, lines=2) for name in shown]
+        lines = [line for label in labels for line in label.split("\n")]
+        across = max(1, int(width / (max(map(len, lines), default=0) * CHARACTER + 0.55)))
+        entries = [
+            Line2D([], [], label=own, **self.looks[name])
+            for name, own in zip(shown, labels, strict=True)
+        ]
+        return entries, across, 0.17 * math.ceil(len(lines) / across)
 
-    def draw(
-        self,
-        titles: Sequence[str],
-        x_label: str,
-        y_label: str = "",
-        legend: dict[str, Look] | None = None,
-    ) -> tuple[PrintFigure, list[Axes]]:
-        """A figure with an empty panel for each title."""
-        across = self.columns(len(titles))
-        down = math.ceil(len(titles) / across)
-        width = self.width if across > 1 else min(self.width, max(COLUMN, self.margin + 2))
+    def _figure(
+        self, frame: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], Any]
+    ) -> PrintFigure:
+        panels = list(frame.groupby(self.by, sort=False))
+        across = self._across(len(panels))
+        down = math.ceil(len(panels) / across)
+        width = (
+            self.width
+            if across > 1
+            else min(self.width, max(COLUMN, self.margin + self.panel_width + 0.4))
+        )
         characters = int((width - self.margin) / across / (1.3 * CHARACTER))
-        titles = [fit(title, characters, lines=4) for title in titles]
-        height = down * (self.panel_height + 0.13 * max(t.count("\n") for t in titles)) + 0.25
-
-        labels, entries_across, legend_height = _set_legend(legend or (), width)
-        height += legend_height
-
-        figure = PrintFigure(figsize=(width, height), layout="constrained")
-        cells = figure.add_gridspec(down, across)
-        panels = [figure.add_subplot(cells[i]) for i in range(len(titles))]
-        for i, (axes, title) in enumerate(zip(panels, titles, strict=True)):
-            axes.set_title(title)
+        titles = [fit(str(title), characters, lines=4) for title, _ in panels]
+        entries, entries_across, legend_height = self._legend(frame, width)
+        height = down * (self.panel_height + 0.13 * max(title.count("\n") for title in titles))
+        figure = PrintFigure(figsize=(width, height + 0.25 + legend_height), layout="constrained")
+        grid = figure.add_gridspec(down, across)
+        for place, (_, own) in enumerate(panels):
+            axes = figure.add_subplot(grid[place], title=titles[place])
             axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
             axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-            if i + across >= len(panels):
-                axes.set_xlabel(fit(x_label, int(1.15 * characters)))
-            if i % across == 0:
-                axes.set_ylabel(fit(y_label, 24))
-        if legend:
-            handles = [Line2D([], [], **look) for look in legend.values()]
-            figure.legend(
-                handles, labels, loc="outside upper center", ncols=entries_across, columnspacing=1.2
+            draw(axes, own)
+            is_last = place + across >= len(panels)
+            axes.set_xlabel(
+                fit(self.x_label, int(1.15 * characters)) if is_last else "", visible=True
             )
-        return figure, panels
+            axes.set_ylabel("" if place % across else fit(self.y_label, 24), visible=True)
+        if entries:
+            labels = [str(entry.get_label()) for entry in entries]  # matplotlib hides a leading _
+            figure.legend(
+                entries, labels, loc="outside upper center", ncols=entries_across, columnspacing=1.2
+            )
+        return figure
 
 
 def plain_log_ticks(axis: Axis) -> None:

@@ -3,30 +3,31 @@
 import base64
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 
 from bench.report import names
-from bench.report.figures.canvas import PIXELS, house_style
+from bench.report.breakdowns import divided
+from bench.report.comparison import Comparison
+from bench.report.figures.canvas import PIXELS, Plot, export
 from bench.report.figures.catalog import KINDS, Gallery
-from bench.report.page import provenance
-from bench.report.page.findings import findings
+from bench.report.rows import Row, grouped
 from bench.report.sources import read_folders
-from bench.report.statistics.comparison import Comparison
-from bench.report.statistics.parts import divide, part_metrics
-from bench.report.tables import notes, panels
-from bench.report.tables.breakdowns import by_part
+from bench.report.tables import notes
+from bench.report.tables.layouts import Layout, Panel
+from bench.report.tables.typeset import Table
 from bench.store.files import replace_file
 
 log = logging.getLogger(__name__)
 
 LONGEST_BREAKDOWN = 3000  # lines; a browser is slow with more
-_BREAKDOWNS = {"degree": "degree", "frequency": "frequency", "label": "label-f1"}  # and its figure
+MOST_NAMED = 3
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "."),
     autoescape=True,
@@ -36,7 +37,7 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def as_html(table: panels.Table) -> str:
+def as_html(table: Table) -> str:
     """A table as a piece of a page, such as a notebook's."""
     return _TEMPLATES.get_template("table.html.jinja").render(table=table)
 
@@ -46,33 +47,39 @@ def write_report(
     baseline: str | None = None,
     metrics: Sequence[str] | None = None,
     figure_width: float = 6.75,
+    figures: Sequence[str] = (),
     **options: Any,
 ) -> Path:
-    """Write `folder/report/` and return the page's path.
-
-    The tables cover every stored metric. Figures of scores are drawn for `metrics`, and are at
-    most `figure_width` inches wide. `options` choose and name rows, as in a table.
-    """
+    """Write `folder/report/` and return the page's path. The options are the command's."""
     gallery = Gallery.of(read_folders([folder]), folder, baseline, metrics, figure_width, **options)
-    comparison, drawn = gallery.comparison, gallery.metrics
-    records = [record for row in comparison.rows for record in row.records]
-
-    page = folder / "report" / "report.html"
-    earlier = _figures_named_in(page)
-    log.info("Drawing the figures of %s.", names.counted(len(records), "trial"))
-    with house_style():
-        sections = _draw(gallery, page.parent)
+    if not metrics and "all" not in figures:
+        gallery = replace(gallery, metrics=gallery.usual_metrics or gallery.metrics)
+    every = [(kind, plot) for kind in KINDS for plot in gallery.plots(kind)]
+    plots = [own for own in every if own[1].is_telling or "all" in figures]
+    if figures and "all" not in figures:
+        plots = list({own[1].name: own for name in figures for own in gallery.named(name)}.values())
+    comparison, page = gallery.comparison, folder / "report" / "report.html"
+    earlier, rows = _figures_named_in(page), comparison.finished
+    log.info("Drawing %s.", names.counted(len(plots), "figure"))
+    drawn = [_draw(*own, page.parent) for own in plots]
+    counts = {
+        "dataset": len({row.dataset for row in rows}),
+        "model": len({row.model for row in rows}),
+        "trial": sum(len(row.records) for row in rows),
+    }
+    shown = replace(comparison, metrics=gallery.metrics)
     html = _TEMPLATES.get_template("report.html.jinja").render(
         title=folder.resolve().name,
-        extent=_extent(comparison),
-        caption=notes.caption(comparison),
-        views=[_view(comparison, metric, drawn) for metric in comparison.metrics],
-        trouble=list(notes.trouble_notes(comparison)),
-        sections=sections,
-        breakdowns=dict(_breakdowns(gallery)),
-        protocol=provenance.protocol_panel(comparison.rows),
-        settings=provenance.settings_panel(comparison.rows),
-        provenance=provenance.provenance_panel(records),
+        extent=", ".join(names.counted(number, noun) for noun, number in counts.items()),
+        findings=list(findings(comparison, gallery.metrics[0])),
+        notes=[note for kind in notes.every_note(shown) for note in kind],
+        views=list(_views(comparison, gallery.metrics)),
+        figures=drawn,
+        others=list(
+            dict.fromkeys(own[0] for own in every if own[0] not in {kind for kind, *_ in plots})
+        ),
+        breakdowns=list(_breakdowns(gallery)),
+        provenance=[own for own in _provenance(comparison.rows) if own.body],
     )
     replace_file(page, html.encode(errors="replace"))
 
@@ -91,62 +98,121 @@ def _figures_named_in(page: Path) -> set[str]:
         return set()
 
 
-def _extent(comparison: Comparison) -> str:
-    finished = [row for row in comparison.rows if row.records]
-    counts = {
-        "dataset": len({row.dataset for row in finished}),
-        "model": len({row.model for row in finished}),
-        "trial": sum(len(row.records) for row in finished),
-    }
-    return ", ".join(names.counted(number, noun) for noun, number in counts.items())
+def _draw(kind: str, plot: Plot, target: Path) -> dict[str, Any]:
+    """Write a figure, and give what the page needs of it."""
+    files = export(figure := plot.figure())
+    for ending, content in files.items():
+        replace_file(target / f"{plot.name}.{ending}", content)
+    png, pixels = base64.b64encode(files["png"]).decode(), round(PIXELS * figure.get_figwidth())
+    return plot._asdict() | {"heading": KINDS[kind].heading, "pixels": pixels, "png": png}
 
 
-def _view(comparison: Comparison, metric: str, drawn: list[str]) -> dict[str, Any]:
-    """What the page shows while the switch is at `metric`."""
-    alone = replace(
-        comparison,
-        metrics=[metric],
-        contrasts={m: found for m, found in comparison.contrasts.items() if m == metric},
-        rankings={m: found for m, found in comparison.rankings.items() if m == metric},
+def findings(comparison: Comparison, metric: str) -> Iterator[str]:
+    """The few sentences that open the page."""
+    if not comparison.baseline:
+        yield "No trial has finished."
+        return
+    cells, title = comparison.cells.query("metric == @metric"), comparison.measure(metric).title
+    ranking, best = comparison.rankings.get(metric), cells[cells["best"]]
+    if ranking and (ranks := ranking.mean_ranks):
+        leaders = names.listed(name for name, rank in ranks.items() if rank == min(ranks.values()))
+        yield f"Over {len(ranking.datasets)} datasets, the best {title} rank goes to {leaders}."
+    elif 0 < len(best) <= MOST_NAMED:
+        winners = names.listed(best["method"] + " on " + best["block_name"])
+        yield f"The best mean {title} goes to {winners}."
+    if (tested := cells[cells["verdict"] != ""].dropna(subset="p")).empty:
+        yield f"No difference from {comparison.baseline} in {title} could be tested."
+        return
+    marked = tested[tested["verdict"] != "not significant"]
+    found = f"{len(marked) or 'none'} {'are' if len(marked) > 1 else 'is'} significant"
+    yield f"Of {names.counted(len(tested), 'difference')} from {comparison.baseline}, {found}."
+    for verdict, own in marked.groupby("verdict"):
+        models = own.groupby("method", sort=False)["block_name"].agg(list)
+        cases = [
+            f"{method} on {names.listed(places)}"
+            if len(places) <= MOST_NAMED
+            else f"{method} on {len(places)} datasets"
+            for method, places in sorted(models.items(), key=lambda pair: -len(pair[1]))
+        ]
+        if len(cases) > MOST_NAMED:
+            cases[MOST_NAMED:] = [names.counted(len(cases) - MOST_NAMED, "other model")]
+        yield f"{str(verdict).title()}: {'; '.join(cases)}."
+
+
+def _views(comparison: Comparison, first: list[str]) -> Iterator[dict[str, Any]]:
+    """The tables that the page's switch shows for each metric."""
+    layout, metrics = Layout(comparison), list(dict.fromkeys([*first, *comparison.metrics]))
+    scores = dict(zip(layout.lines["metric"].unique(), layout.scores, strict=True))
+    tests = dict(zip(layout.tested["family"].unique(), layout.differences, strict=True))
+    for metric in (metric for metric in metrics if metric in scores):
+        table = Table(notes.caption(comparison, metric), [scores[metric]])
+        yield {"metric": metric, "table": table, "differences": tests.get(metric)}
+
+
+def _breakdowns(gallery: Gallery) -> Iterator[tuple[str, list[Panel]]]:
+    for by in "degree", "frequency", "label":
+        if parts := divided(gallery.comparison, by, gallery.details):
+            is_short = len(parts.cells) <= LONGEST_BREAKDOWN * len(parts.metrics)
+            yield by, Layout(parts).panels if is_short else []
+
+
+def _span(numbers: Iterable[int]) -> str:
+    rising = sorted(numbers)
+    return "–".join(f"{end:,}" for end in dict.fromkeys([rising[0], rising[-1]]))
+
+
+def _provenance(rows: list[Row]) -> Iterator[Panel]:
+    protocols = [
+        {
+            "Dataset": own[0].block_name,
+            "Split": names.split_text(own[0].experiment),
+            "Train / validation / test": " / ".join(
+                _span(r.split_sizes.get(part, 0) for r in records) for part in names.PARTS
+            ),
+            "Distinct splits": len({record.split_digest for record in records}),
+            "Decision rule": names.decision_text(own[0].experiment),
+            "Labels left out of AP and AUROC": _span(
+                r.labels_left_out.get("test", 0) for r in records
+            ),
+            "Fingerprint": own[0].experiment.fingerprint[:12],
+        }
+        for own in grouped(rows, lambda row: row.block).values()
+        if (records := [record for row in own for record in row.records])
+    ]
+    yield Panel.of("Protocol", pd.DataFrame(protocols))
+    machines = grouped(
+        (record for row in rows for record in row.records),
+        lambda r: (
+            f"{r.device}: {r.device_name}",
+            r.threads,
+            r.code_version,
+            tuple(sorted(r.libraries.items())),
+        ),
     )
-    return {
-        "metric": metric,
-        "name": comparison.measure(metric).title,
-        "figures": metric if metric in drawn else next(iter(drawn), metric),
-        "findings": findings(alone, metric),
-        "panels": [*panels.score_panels(alone), panels.rank_panel(alone)],
-        "differences": list(panels.contrast_panels(alone)),
-        "notes": [*notes.reading_notes(alone), *notes.statistics_notes(alone)],
-    }
-
-
-def _breakdowns(gallery: Gallery) -> Iterator[tuple[str, panels.Table]]:
-    """By the heading of the figures that each follows."""
-    comparison = gallery.comparison
-    for by, kind in _BREAKDOWNS.items():
-        blocks = divide(comparison.rows, by, gallery.details)
-        if sum(len(part.rows) for parts in blocks for part in parts) > LONGEST_BREAKDOWN:
-            hint = f"The table is too long for this page. `python -m bench table --by {by}` has it."
-            yield KINDS[kind].heading, panels.Table(hint, [], [])
-        elif blocks:
-            yield KINDS[kind].heading, by_part(comparison, by, blocks, part_metrics(blocks)).table
-
-
-def _draw(gallery: Gallery, target: Path) -> dict[str, list[dict[str, Any]]]:
-    """Write every figure, and return by heading what the page needs of them."""
-    sections: dict[str, list[dict[str, Any]]] = {kind.heading: [] for kind in KINDS.values()}
-    for kind in KINDS.values():
-        for metric, plot in gallery.plots(kind):
-            files = plot.export()
-            for ending, content in files.items():
-                replace_file(target / f"{plot.name}.{ending}", content)
-            sections[kind.heading].append(
-                {
-                    "name": plot.name,
-                    "caption": plot.caption,
-                    "metric": metric,
-                    "pixels": round(PIXELS * plot.figure.get_figwidth()),
-                    "png": base64.b64encode(files["png"]).decode(),
-                }
-            )
-    return sections
+    origins = [
+        {
+            "Trials": len(own),
+            "Seconds": f"{sum(record.seconds for record in own):,.1f}",
+            "Dates": " to ".join(
+                dict.fromkeys(end(r.created for r in own)[:10] for end in (min, max))
+            ),
+            "Device": device,
+            "Threads": threads,
+            "Code version": version,
+            "Libraries": ", ".join(f"{name} {number}" for name, number in libraries),
+        }
+        for (device, threads, version, libraries), own in machines.items()
+    ]
+    yield Panel.of("Machines and software", pd.DataFrame(origins))
+    settings = [
+        {
+            "Row": row.name,
+            "Key": own[0].experiment.key,
+            "Revision": own[0].experiment.revision,
+            "Seeds": " ".join(str(record.seed) for record in own),
+            "Settings": names.settings_text(own[0].experiment.flat_settings),
+        }
+        for row in rows
+        for own in grouped(row.records, lambda record: record.trial[0]).values()
+    ]
+    yield Panel.of("Every experiment's settings", pd.DataFrame(settings))

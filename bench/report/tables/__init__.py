@@ -8,31 +8,35 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from bench.errors import BenchError
-from bench.report.statistics.comparison import GROUPINGS, compare
-from bench.report.statistics.view import choose
-from bench.report.tables.breakdowns import BREAKDOWNS, break_down
-from bench.report.tables.panels import Table, lay_out
-from bench.report.tables.paper import paper_table
-from bench.report.tables.paper_latex import as_paper_latex
-from bench.report.tables.spreadsheets import comparison_csv, score_rows, scores_csv
-from bench.report.tables.typeset import as_latex, as_markdown, as_text, latex_document
+from bench.report import names
+from bench.report.breakdowns import confusion, divided, read_details
+from bench.report.comparison import Comparison, compare
+from bench.report.rows import Row
+from bench.report.tables import notes
+from bench.report.tables.layouts import PARTS, Layout, confusion_panel
+from bench.report.tables.notes import RESCORE, Note
+from bench.report.tables.typeset import Table, as_csv, as_latex, as_markdown, as_text, csv_line
+from bench.report.view import choose
 from bench.store.files import replace_file
 from bench.store.folder import Contents
-
-__all__ = ["FORMATS", "print_table", "render_table", "score_rows", "table_files", "write_tables"]
+from bench.store.records import Record
 
 log = logging.getLogger(__name__)
 
 FORMATS = ("text", "md", "csv", "tex")
 FILES = ("comparison.md", "comparison.csv", "comparison.tex", "scores.csv")
-_ASCII = str.maketrans("±–−↑↓Δ†‡‘’", "~--^vd!#''")
+SCORE_COLUMNS = ["dataset", "model", "seed", "split", "metric", "value"]
+SCORE_COLUMNS += ["experiment", "variant", "device", "note"]
+_ASCII = str.maketrans("±–−─↑↓Δ†‡‘’", "~---^vd!#''")
 
 
 class Renderer:
@@ -51,43 +55,97 @@ class Renderer:
         if label is not None and not re.fullmatch(r"[\w:.-]+", label, re.ASCII):
             raise BenchError(f"--label {label!r} may hold only letters, digits and : . - _")
         self.caption, self.label, self.standalone = caption, label, standalone
-        self.contents, self.is_paper = contents, False
-        self._table: Callable[[], Table]
-        self.csv: Callable[[], str]
-        if by is not None and choose("--by value", by, (*GROUPINGS, *BREAKDOWNS)) in BREAKDOWNS:
-            found = break_down(contents, by, folders, **options)
-            self._table, self.csv = lambda: found.table, lambda: found.csv
+        self.matrices: dict[Row, pd.DataFrame] = {}
+        by = by and choose("--by value", by, ("device", "confusion", *PARTS))
+        if by and by != "device":
+            self.comparison = self._breakdown(contents, by, folders, **options)
         else:
-            comparison = compare(contents, by=by, **options)
-            self.is_paper = comparison.layout == "paper"
-            for metric in comparison.metrics if self.is_paper and comparison.rows else ():
-                if not comparison.summaries[metric]:
-                    log.warning("No record here has %s, so the table cannot show it.", metric)
-            self._table = cache(partial(paper_table if self.is_paper else lay_out, comparison))
-            self.csv = partial(comparison_csv, comparison)
+            self.comparison = compare(contents, by=by, **options)
+        self.is_paper = self.comparison.layout == "paper"
+        if self.is_paper and self.comparison.finished:
+            for metric in sorted({*self.comparison.metrics} - {*self.comparison.scores["metric"]}):
+                log.warning("No record here has %s, so the table cannot show it.", metric)
 
+    def _breakdown(
+        self,
+        contents: Contents,
+        by: str,
+        folders: Sequence[Path],
+        metrics: Any = None,
+        **options: Any,
+    ) -> Comparison:
+        for option, usual in (("layout", "long"), ("split", "test")):
+            if (options.get(option) or usual).lower() != usual:
+                raise BenchError(f"--by {by} has no --{option} {options[option]}. Leave one out.")
+        whole = compare(contents, **options)
+        details = read_details(whole.rows, folders) if by in ("label", "confusion") else {}
+        if by == "confusion":
+            if metrics or whole.baseline or not whole.deviations:
+                raise BenchError(
+                    "--by confusion only counts nodes. Leave out --metrics, --baseline and "
+                    "--no-deviations."
+                )
+            if all(row.experiment.task == "multilabel" for row in whole.rows):
+                raise BenchError("A confusion matrix is for single-label data. Use --by label.")
+            found = {row: confusion(seeds) for row, seeds in details.items()}
+            self.matrices = {row: matrix for row, matrix in found.items() if matrix is not None}
+            if self.matrices:
+                return whole
+        elif parts := divided(whole, by, details):
+            asked = [metrics] if isinstance(metrics, str) else metrics or parts.metrics
+            shown = dict.fromkeys(choose(f"metric by {by}", name, parts.metrics) for name in asked)
+            return replace(parts, metrics=list(shown))
+        raise BenchError(f"These records hold no scores by {by}. {RESCORE}")
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.comparison)
+
+    @cached_property
     def table(self) -> Table:
-        table = replace(self._table(), label=self.label or "tab:results" * self.is_paper)
+        if self.matrices:
+            caption = Note(
+                "Test nodes by true class (rows) and predicted class, as means over seeds."
+            )
+            panels = [confusion_panel(row, matrix) for row, matrix in self.matrices.items()]
+        else:
+            caption, panels = notes.caption(self.comparison), self.layout.panels
+        label = self.label or ("tab:results" if self.is_paper else "")
         if not self.caption:
-            return table
-        # The units and directions that our caption gave are still needed.
-        notes, footnotes = [table.caption, *table.notes], [table.caption, *table.footnotes]
-        return replace(table, caption=self.caption, notes=notes, footnotes=footnotes, legend=False)
+            return Table(caption, panels, notes.notes(self.comparison), label)
+        others = notes.notes(self.comparison, notes.MOST_NOTES - 1)  # our caption is still needed
+        return Table(Note(self.caption), panels, [caption, *others], label, has_legend=False)
+
+    def _sheet(self) -> pd.DataFrame:
+        if not self.matrices:
+            return self.layout.sheet
+        lines = [
+            (
+                row.dataset,
+                row.model,
+                names.settings_text(row.differences),
+                *classes,
+                round(nodes, 4),
+            )
+            for row, matrix in self.matrices.items()
+            for classes, nodes in matrix.stack().items()
+        ]
+        columns = ["dataset", "model", "variant", "true", "predicted", "nodes"]
+        return pd.DataFrame(lines, columns=columns)
 
     def render(self, format: str) -> str:
         if format == "csv":
-            return self.csv()
-        if format != "tex":
-            return (as_text if format == "text" else as_markdown)(self.table())
-        floats = (as_paper_latex if self.is_paper else as_latex)(self.table())
-        return latex_document(floats, two_columns=self.is_paper) if self.standalone else floats
+            return as_csv(self._sheet())
+        if format == "tex":
+            return as_latex(self.table, self.is_paper, self.standalone)
+        return (as_text if format == "text" else as_markdown)(self.table)
 
     def print(self, format: str) -> None:
         """On a terminal, text fits its width."""
         if format == "text" and sys.stdout.isatty():
-            bold = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+            is_styled = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
             width = min(max(shutil.get_terminal_size().columns, 60), 140)
-            text = as_text(self.table(), width, bold)
+            text = as_text(self.table, width, is_styled)
         else:
             text = self.render(format)
         encoding = sys.stdout.encoding or "utf-8"
@@ -99,13 +157,58 @@ class Renderer:
         sys.stdout.flush()
 
     def files(self) -> dict[str, Iterable[str]]:
+        """Those of `tables/` by name, in pieces. The same records always give the same text."""
         texts = [[self.render(format)] for format in ("md", "csv", "tex")]
-        return dict(zip(FILES, [*texts, scores_csv(self.contents.records)], strict=True))
+        return dict(zip(FILES, [*texts, _scores_csv(self.comparison.rows)], strict=True))
 
     def write(self, folder: Path) -> None:
         files = self.files()
         for path in table_paths(Path(folder)):
             replace_file(path, map(str.encode, files[path.name]))
+
+
+@cache
+def _score_order(split: str, metrics: tuple[str, ...]) -> list[tuple[str, str]]:
+    """A split's metrics in order, each with its note."""
+    return [
+        (metric, f"uses {split} labels" if names.uses_true_labels(metric) else "")
+        for metric in sorted(metrics, key=names.metric_order)
+    ]
+
+
+def _values(record: Record) -> Iterator[tuple[str, str, float, str]]:
+    for split, scores in sorted(record.scores.items(), reverse=True):
+        for metric, note in _score_order(split, tuple(scores)):
+            yield split, metric, scores[metric], note
+    yield "train", "seconds", record.seconds, ""
+
+
+def score_frame(rows: Sequence[Row]) -> pd.DataFrame:
+    """One stored value a line. Scores lie in 0 to 1."""
+    lines = [
+        (row.dataset, row.model, r.seed, *value, r.experiment.key, variant, r.device, note)
+        for row, variant in ((row, names.settings_text(row.differences)) for row in rows)
+        for r in row.records
+        for *value, note in _values(r)
+    ]
+    return pd.DataFrame(lines, columns=SCORE_COLUMNS)
+
+
+def _scores_csv(rows: Sequence[Row]) -> Iterator[str]:
+    """`score_frame` with each text quoted once. There may be a million lines."""
+    quoted = cache(lambda *texts: csv_line(texts))
+    yield f"{quoted(*SCORE_COLUMNS)}\n"
+    for row in rows:
+        variant = names.settings_text(row.differences)
+        for record in row.records:
+            before = f"{quoted(row.dataset, row.model)},{record.seed}"
+            after = quoted(record.experiment.key, variant, record.device)
+            yield "".join(
+                [
+                    f"{before},{quoted(s, m)},{v!r},{after},{note}\n"
+                    for s, m, v, note in _values(record)
+                ]
+            )
 
 
 def check_format(format: str, options: dict[str, Any]) -> str:
@@ -125,17 +228,10 @@ def render_table(contents: Contents, format: str = "text", **options: Any) -> st
 
 
 def print_table(contents: Contents, format: str = "text", **options: Any) -> None:
-    """Write the comparison to standard output."""
     Renderer(contents, **options).print(check_format(format, options))
 
 
-def table_files(contents: Contents, **options: Any) -> dict[str, Iterable[str]]:
-    """The files of `tables/` by name, in pieces. The same arguments always give the same text."""
-    return Renderer(contents, **options).files()
-
-
 def write_tables(contents: Contents, folder: Path, **options: Any) -> None:
-    """Write `folder/tables/`."""
     Renderer(contents, **options).write(folder)
 
 

@@ -1,59 +1,46 @@
-"""The caption above a table and the notes under it."""
+"""The caption above a table, and the notes that change how its numbers are read."""
 
-from collections import Counter
+import shlex
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
-from bench.models import metrics as metric_catalog
+from bench.models.catalog import MODELS
+from bench.models.metrics import METRICS
 from bench.report import names
-from bench.report.statistics.comparison import Comparison
-from bench.report.statistics.measures import PER_CENT
-from bench.report.statistics.rows import Row, device_labels, grouped
-from bench.report.statistics.significance import ALPHA, MIN_PAIRS
-from bench.report.tables.advice import Advised
-from bench.report.tables.published import origin_notes, pairing_notes
+from bench.report.comparison import Comparison
+from bench.report.names import listed
+from bench.report.rows import Row, device_labels, grouped
+from bench.report.sources import PUBLISHED_SETS, SEARCHED_SETS
+from bench.report.statistics import ALPHA
+from bench.report.view import COSTS, PER_CENT
 from bench.store.records import Experiment
 
+MOST_NOTES = 4
+MOST_OF_A_KIND = 2
 LONGEST_REASON = 300
-MOST_SPELT_OUT = 2
+RESCORE = "`python -m bench rescore` adds them to a run's older records, though not to an archive."
+
+
+class Note(NamedTuple):
+    """A paper's reader gets the fact. The advice is for its author."""
+
+    fact: str
+    advice: str = ""
+    whole: str = ""  # of several notes in one, where each fact is followed by its advice
+
+    def __str__(self) -> str:
+        return self.whole or f"{self.fact} {self.advice}".strip()
 
 
 def usual_seeds(comparison: Comparison) -> int:
     """The number of seeds that most rows have."""
-    counts = Counter(len(row.records) for row in comparison.rows if row.records)
+    counts = Counter(len(row.records) for row in comparison.finished)
     return max(counts, key=lambda seeds: (counts[seeds], seeds), default=0)
 
 
-def caption(comparison: Comparison) -> str:
-    if not any(row.records for row in comparison.rows):
-        return "No finished trials."
-    return f"{figures_shown(comparison)} {rules(comparison)}"
-
-
-def figures_shown(comparison: Comparison) -> str:
-    seeds = "seeds"
-    if comparison.layout != "long":
-        seeds = names.counted(usual_seeds(comparison), "seed")
-    scores = [m for m in map(comparison.measure, comparison.metrics) if m.is_score]
-    plain = [measure.title for measure in scores if measure.unit != PER_CENT]
-    unit = f" in per cent (except {names.listed(plain)})" if plain else " in per cent"
-    return (
-        f"{names.SPLITS[comparison.view.split].title()} scores"
-        f"{'' if plain and len(plain) == len(scores) else unit}, "
-        f"mean{' ± sample sd' * comparison.deviations} over {seeds}."
-    )
-
-
-def rules(comparison: Comparison) -> str:
-    rows = [row for row in comparison.rows if row.records]
-    sized = any("/" in names.split_text(row.experiment) for row in rows)
-    return (
-        f"Split{' (train/validation/test)' if sized else ''}: {_rules(rows, names.split_text)}. "
-        f"{_decisions(rows)}"
-    )
-
-
-def _decisions(rows: list[Row]) -> str:
-    return f"Decision rule: {_rules(rows, names.decision_text)}."
+def _datasets(rows: Iterable[Row]) -> str:
+    return listed(row.dataset_name for row in rows)
 
 
 def _rules(rows: list[Row], describe: Callable[[Experiment], str]) -> str:
@@ -63,314 +50,256 @@ def _rules(rows: list[Row], describe: Callable[[Experiment], str]) -> str:
     return "; ".join(f"{rule} for {_datasets(members)}" for rule, members in found.items())
 
 
-def _datasets(rows: Iterable[Row]) -> str:
-    return names.listed(row.dataset_name for row in rows)
-
-
-def notes(comparison: Comparison) -> list[str]:
-    return [*reading_notes(comparison), *statistics_notes(comparison), *trouble_notes(comparison)]
-
-
-def footnotes(comparison: Comparison) -> Iterator[str]:
-    """The notes that a paper must print: they explain its marks, or change what it shows."""
-    rows = [row for row in comparison.rows if row.records]
-    yield _decisions(rows)
-    for note in (*_caveats(comparison), *_gap_notes(comparison, rows)):
-        yield note.fact if isinstance(note, Advised) else note
-    if any(c.mark for by_row in comparison.contrasts.values() for c in by_row.values()):
-        yield (
-            f"↑ better and ↓ worse than {comparison.baseline_name} (paired t-test, Holm's "
+def caption(comparison: Comparison, *metrics: str) -> Note:
+    """What the figures and marks are. A paper's text gives the splits, and so its caption not."""
+    if not (rows := comparison.finished):
+        return Note("No finished trials.")
+    split, is_paper = names.SPLITS[comparison.view.split], comparison.layout == "paper"
+    held = metrics or comparison.scores["metric"].unique()
+    scores = [measure for measure in map(comparison.measure, held) if measure.is_score]
+    plain = [measure.title for measure in scores if measure.unit != PER_CENT]
+    unit = f" in per cent (except {listed(plain)})" if plain else " in per cent"
+    spread = " ± sample sd" if comparison.deviations else ""
+    seeds = (
+        "seeds" if comparison.layout == "long" else names.counted(usual_seeds(comparison), "seed")
+    )
+    unit = unit if len(plain) < len(scores) else ""
+    said = [f"{split.title()} scores{unit}, mean{spread} over {seeds}."]
+    splits = _rules(rows, names.split_text)
+    splits = f"Split{' (train/validation/test)' if '/' in splits else ''}: {splits}."
+    said += [] if is_paper else [splits]
+    if multilabel := [row for row in rows if row.experiment.task == "multilabel"]:
+        said.append(f"Decision rule: {_rules(multilabel, names.decision_text)}.")
+    if lower := [measure.title for measure in scores if measure.sign < 0]:
+        said.append(f"Lower is better for {listed(lower)}.")
+    if any(map(names.uses_true_labels, held)):
+        said.append(f"† uses {split} labels, to give each node as many labels as it truly has.")
+    if comparison.baseline and comparison.cells["p"].notna().any():
+        folds = ", corrected for overlapping folds" if comparison.scores["overlap"].any() else ""
+        said.append(
+            f"↑ better and ↓ worse than {comparison.baseline} (paired t-test{folds}, Holm's "
             f"correction, p < {ALPHA})."
         )
-    if any(ranking.mean_ranks for ranking in comparison.rankings.values()):
-        yield from _ranking_notes(comparison)
-        methods = {row.method_name for row in comparison.rows}
-        if any(0 < len(r.mean_ranks) < len(methods) for r in comparison.rankings.values()):
-            yield "Mean rank leaves out the methods with a dash there, which lack some scores."
+    return Note(" ".join(said), splits if is_paper else "")
 
 
-def direction_notes(comparison: Comparison) -> Iterator[str]:
-    measures = map(comparison.measure, comparison.metrics)
-    if lower := [m.title for m in measures if m.is_score and m.lower_is_better]:
-        arrows = "; ↑ means better there too, not higher" * bool(comparison.baseline)
-        yield f"Lower is better for {names.listed(lower)}{arrows}."
+def every_note(comparison: Comparison) -> list[list[Note]]:
+    """By kind, the weightiest first."""
+    kinds = _superseded, _failures, _published, _gaps, _choices, _warnings, _omissions, _unequal
+    return [own for kind in (*kinds, _conditions) if (own := list(kind(comparison)))]
 
 
-def _caveats(comparison: Comparison) -> Iterator[str]:
-    rows, split = [row for row in comparison.rows if row.records], comparison.view.split
-    yield from origin_notes(comparison)
-    if winners := comparison.winners:
-        used = (comparison.measure(row.experiment.metric or "micro_f1").title for row in winners)
-        yield Advised(
-            f"Where {names.listed(row.model_name for row in winners)} ran with several settings, "
-            f"those with the best mean validation {names.listed(used)} are shown.",
-            f"They are {'; '.join(row.name for row in winners)}.",
-        )
-    if any(map(names.uses_true_labels, comparison.metrics)):
-        part = names.SPLITS[split]
-        yield (
-            f"† @topk uses {part} labels: each {part} node gets as many labels as it truly has. "
-            "It is no fair estimate of performance."
-        )
-    if split == "val":
-        yield "Scores are too good where validation nodes chose epochs, thresholds or settings."
-    noise = grouped((r for r in rows if _steady_noise(r)), _steady_noise)
-    for shares, noisy in noise.items():
-        yield f"Noise was added to {_datasets(noisy)}: {shares}."
-    for metric in comparison.metrics:
-        records = (record for row in rows for record in row.records)
-        versions = {r.own_metrics[metric].revision for r in records if metric in r.own_metrics}
-        if len(versions) > 1:
-            yield Advised(
-                f"{comparison.measure(metric).title} was computed by {len(versions)} revisions "
-                "of its code, so its scores may not be comparable.",
-                "Run `python -m bench rescore --metrics FILE:CALLABLE` on each folder.",
-            )
-
-
-def _steady_noise(row: Row) -> str:
-    """The noise that no label names, since all of the dataset's rows have it."""
-    unnamed = {k: v for k, v in row.conditions.items() if k not in row.protocol}
-    return names.settings_text({k: v for k, v in unnamed.items() if k.startswith("noise.")})
-
-
-def reading_notes(comparison: Comparison) -> Iterator[str]:
-    """What a reader needs in order to take the numbers rightly."""
-    rows = [row for row in comparison.rows if row.records]
-    yield from _caveats(comparison)
-    yield from pairing_notes(comparison)
-    if comparison.layout != "paper":  # there, the caption says so
-        yield from direction_notes(comparison)
-    elif scattered := _scattered(rows):
-        yield (
-            f"The scores of {names.listed(scattered)} are spread over several lines, as the "
-            "settings differ between datasets. --best-on-val gives each model one line."
-        )
-    if usual := grouped((r for r in rows if r.experiment.metric), lambda r: r.experiment.metric):
-        parts = (
-            f"{comparison.measure(m or '').title} for {_datasets(own)}" for m, own in usual.items()
-        )
-        yield f"The usual metric is {'; '.join(parts)}."
-    if single := [row for row in rows if row.experiment.task == "multiclass"]:
-        facts = ["micro-F1 equals accuracy"] if "micro_f1" in comparison.metrics else []
-        if {"ml-gcn", "partly-ml-gcn"} <= {row.model for row in single}:
-            facts.append(
-                "ML-GCN equals Partly ML-GCN at the same settings, as no node has two labels"
-            )
-        if facts:
-            yield f"On single-label data ({_datasets(single)}), {', and '.join(facts)}."
-    if mixed := [row for row in rows if row.protocol]:
-        noise = ", noise" * any(key.startswith("noise.") for row in mixed for key in row.protocol)
-        yield (
-            f"On {_datasets(mixed)}, only rows with the same data{noise}, split and decision rule "
-            "are compared."
-        )
-    if unseen := [row for row in rows if row.experiment.flat_settings.get("split.inductive")]:
-        yield (
-            f"Under an inductive split ({_datasets(unseen)}), validation and test nodes and their "
-            "edges were absent during training, and test nodes during validation."
-        )
-    if uneven := [row for row in rows if not _covers_folds_evenly(row)]:
-        yield (
-            f"On {_datasets(uneven)}, the seeds do not test every fold equally often. "
-            "Run a number of seeds that is a multiple of split.folds."
-        )
-    if comparison.unequal:
-        yield _unequal_note(comparison)
-    if names.SECONDS in comparison.metrics:
-        yield "Seconds are one seed's share of the time that its pack took."
-    if "peak_memory" in comparison.metrics:
-        yield "Peak memory is that of the whole pack of seeds that trained together."
-    yield from _gap_notes(comparison, rows)
-    if comparison.by_device:
-        hardware = device_labels(comparison.contents.records).items()
-        if plain := [f"{label} is {name}" for (kind, name), label in hardware if label == kind]:
-            yield f"Devices: {'; '.join(plain)}."
-
-
-def _scattered(rows: list[Row]) -> list[str]:
-    """The models of which no line has all the datasets that the model ran on."""
-    return [
-        model
-        for model, own in grouped(rows, lambda row: row.model_name).items()
-        if max(Counter(row.method_name for row in own).values()) < len({row.block for row in own})
-    ]
-
-
-def _gap_notes(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
-    """Figures that some records are too old to hold, and how to get them."""
-
-    def remedy(row: Row, metric: str) -> str:
-        known = metric_catalog.METRICS.get(metric)
-        if len(row.values(metric)) == len(row.records):
-            return ""
-        if known and (known.task or row.experiment.task) != row.experiment.task:
-            return ""  # it is not for this kind of data
-        if not comparison.measure(metric).is_score:
-            return "It was not measured when they were trained."
-        if not all(record.split_sizes.get("val") for record in row.records):
-            if comparison.view.split == "val":
-                return "They have no validation nodes."
-            if known and known.needs_validation:
-                return ""
-        if comparison.view.split == "val":
-            return "Only test logits are stored, so it cannot be added for validation nodes."
-        if row.published:
-            return "A published set has no logits to compute it from; run those models yourself."
-        own = "" if known else " --metrics FILE:CALLABLE"
-        return (
-            f"`python -m bench rescore --results DIR{own}` adds it from the stored logits, "
-            "which an archive does not have."
-        )
-
-    gaps = [(row, m, why) for m in comparison.metrics for row in rows if (why := remedy(row, m))]
-    for why, cases in grouped(gaps, lambda gap: gap[2]).items():
-        metrics = names.listed(comparison.measure(metric).title for _, metric, _ in cases)
-        models = names.listed(row.model_name for row, _, _ in cases)
-        dashes = ", hence the dashes" * any(not row.values(metric) for row, metric, _ in cases)
-        dashes *= comparison.layout == "paper"
-        yield Advised(f"Some records of {models} lack {metrics}{dashes}.", why)
-
-
-def _covers_folds_evenly(row: Row) -> bool:
-    folds = row.experiment.settings.get("split", {}).get("folds") or 1
-    tested = Counter(record.seed % folds for record in row.records)
-    return len(tested) == folds and len(set(tested.values())) == 1
-
-
-def _unequal_note(comparison: Comparison) -> str:
-    """With the values if they are few, and else only the settings' names."""
-    cases = [
-        (row, key, values)
-        for block, (row, *_) in grouped(comparison.rows, lambda row: row.block).items()
-        for key, values in comparison.unequal.get(block, {}).items()
-    ]
-
-    def described(case: tuple[Row, str, dict[str, list[str]]]) -> str:
-        parts = (
-            f"{v} for {names.listed(map(comparison.view.model_name, m))}"
-            for v, m in case[2].items()
-        )
-        return f"{case[1]} is {', and '.join(parts)}"
-
-    alike = grouped(cases, described)
-    if len(alike) <= MOST_SPELT_OUT:
-        parts = (f"on {_datasets(case[0] for case in own)}, {text}" for text, own in alike.items())
-        return f"The models were not trained alike: {'; '.join(parts)}."
-    datasets = {row.dataset for row, _, _ in cases}
-    everywhere = len(datasets) > 1 and datasets == {row.dataset for row in comparison.rows}
-    where = "every dataset" if everywhere else _datasets(row for row, _, _ in cases)
-    return (
-        f"The models were not trained alike on {where}: they differ in "
-        f"{names.listed(sorted(key for _, key, _ in cases))}. The report lists the values."
+def notes(comparison: Comparison, room: int = MOST_NOTES) -> list[Note]:
+    """Those for under a table: one for each kind."""
+    kinds = every_note(comparison)
+    shown = [kind[:MOST_OF_A_KIND] for kind in kinds[:room]]
+    if left := sum(map(len, kinds)) - sum(map(len, shown)):
+        shown[-1].append(Note("", f"The report has {names.counted(left, 'more note')}."))
+    texts = (
+        zip(*((own.fact, own.advice, str(own)) for own in kind), strict=True) for kind in shown
     )
-
-
-def statistics_notes(comparison: Comparison) -> Iterator[str]:
-    if comparison.baseline is None:
-        if len({row.dataset for row in comparison.rows}) > 1:
-            yield from _ranking_notes(comparison)
-        return
-    baseline = comparison.baseline_name
-    if not any(comparison.contrasts.values()):
-        yield f"No other model has a score to compare with {baseline}."
-        return
-    families = {
-        metric: sum(contrast.p_holm is not None for contrast in contrasts.values())
-        for metric, contrasts in comparison.contrasts.items()
-    }
-    if any(families.values()):
-        sizes = ", ".join(
-            f"{size} for {comparison.measure(m).title}" for m, size in families.items()
-        )
-        yield (
-            f"↑ better and ↓ worse than {baseline} at p < {ALPHA}: two-sided t-test, paired by "
-            f"seed, with Holm's correction over all of a metric's tests in this table ({sizes}). "
-            "Intervals are not corrected. Not significant does not mean equal."
-        )
-        yield from _split_notes(comparison)
-    verdicts = {c.verdict for by_row in comparison.contrasts.values() for c in by_row.values()}
-    if verdicts & {"too few seeds", "no paired seeds"}:
-        yield f"A test needs {MIN_PAIRS} seeds that both models ran on the same split."
-    yield from _ranking_notes(comparison)
-
-
-def _split_notes(comparison: Comparison) -> Iterator[str]:
-    def reuse(row: Row) -> str:
-        rule = row.experiment.settings.get("split", {})
-        if rule.get("kind") == "kfold":
-            return "folds"
-        if rule.get("kind") == "published" and rule.get("val"):
-            return "drawn"
-        splits = len({record.split_digest for record in row.records})
-        return "one" if splits == 1 else "few" if splits < len(row.records) else "fresh"
-
-    tested = [
-        row
-        for row in comparison.rows
-        if any(
-            row in by_row and by_row[row].p_holm is not None
-            for by_row in comparison.contrasts.values()
-        )
-    ]
-    sentences = {
-        "one": "Seeds on one fixed split ({}) measure only training noise.",
-        "few": "Seeds that reuse a few fixed splits ({}) say nothing about other splits.",
-        "fresh": "Splits of one graph ({}) share nodes, so a test speaks of that graph, "
-        "not of new data.",
-        "folds": "Folds of one graph ({}) share training nodes, so their scores are not "
-        "independent, and p-values and intervals may be too small.",
-        "drawn": "Seeds on fixed test nodes ({}) measure only training noise and the draw of "
-        "validation nodes.",
-    }
-    for kind, rows in grouped(tested, reuse).items():
-        yield sentences[kind].format(_datasets(rows))
-
-
-def _ranking_notes(comparison: Comparison) -> Iterator[str]:
-    every_dataset = dict.fromkeys(row.dataset for row in comparison.rows if row.records)
-    rankings = comparison.rankings
-    for datasets, metrics in grouped(rankings, lambda m: tuple(rankings[m].datasets)).items():
-        subject = f"Mean rank on {names.listed(comparison.measure(m).title for m in metrics)}"
-        left_out = [
-            comparison.view.dataset_name(name) for name in every_dataset if name not in datasets
-        ]
-        if not datasets:
-            yield f"{subject} needs two datasets that have the same two or more models."
-        elif left_out:
-            yield f"{subject} leaves out {names.listed(left_out)}, where scores are missing."
-
-
-def trouble_notes(comparison: Comparison) -> Iterator[str]:
-    """What is missing, failed or suspect."""
-    view = comparison.view
-    omissions = sorted(
-        comparison.contents.omissions,
-        key=lambda o: (view.dataset_order(o.dataset), view.model_order(o.model or "")),
-    )
-    for (model, reason), same in grouped(omissions, lambda o: (o.model, _gist(o.reason))).items():
-        datasets = names.listed(view.dataset_name(omission.dataset) for omission in same)
-        subject = f"{view.model_name(model)} declined" if model else "Not available:"
-        yield f"{subject} {datasets}. {reason[:1].upper()}{reason[1:]}"
-
-    failures = grouped(comparison.contents.failures, lambda failure: failure.experiment.identity)
-    for row in comparison.rows:
-        failed = failures.pop(row.experiment.identity, [])
-        for reason, alike in grouped(failed, lambda failure: _gist(failure.reason)).items():
-            seeds = names.listed(map(str, sorted(failure.seed for failure in alike)))
-            yield f"Failed: {row.name}, {'seeds' if len(alike) > 1 else 'seed'} {seeds}: {reason}"
-
-    warned = [(_gist(w), row) for row in comparison.rows for r in row.records for w in r.warnings]
-    for warning, cases in grouped(warned, lambda case: case[0]).items():
-        counts = Counter(row for _, row in cases)
-        places = (
-            f"{row.name}, {n} of {names.counted(len(row.records), 'seed')}"
-            for row, n in counts.items()
-        )
-        yield f"Warning ({'; '.join(places)}): {warning}"
+    return [Note(*(" ".join(filter(None, own)) for own in parts)) for parts in texts]
 
 
 def _gist(message: str) -> str:
     """The first line of a message, as a sentence."""
     line = next(iter(message.strip().splitlines()), "No reason was stored").rstrip(" .:")
     return f"{line[:LONGEST_REASON]}…" if len(line) > LONGEST_REASON else f"{line}."
+
+
+def _superseded(comparison: Comparison) -> Iterator[Note]:
+    if comparison.hidden:
+        count = names.counted(len(comparison.hidden), "experiment")
+        yield Note("", f"Hidden: {count} of earlier code or data. --superseded shows them.")
+
+
+def _failures(comparison: Comparison) -> Iterator[Note]:
+    for row in comparison.rows:
+        for reason, alike in grouped(row.failures, lambda failure: _gist(failure.reason)).items():
+            seeds = listed(map(str, sorted({failure.seed for failure in alike})))
+            yield Note(f"Failed: {row.name}, {'seeds' if alike[1:] else 'seed'} {seeds}.", reason)
+
+
+def _warnings(comparison: Comparison) -> Iterator[Note]:
+    warned = [(_gist(w), row) for row in comparison.rows for r in row.records for w in r.warnings]
+    for warning, cases in grouped(warned, lambda case: case[0]).items():
+        places = (
+            f"{row.name}, {count} of {names.counted(len(row.records), 'seed')}"
+            for row, count in Counter(row for _, row in cases).items()
+        )
+        yield Note("", f"Warning ({'; '.join(places)}): {warning}")
+
+
+def _omissions(comparison: Comparison) -> Iterator[Note]:
+    view, omissions = comparison.view, comparison.contents.omissions
+    for (model, reason), same in grouped(omissions, lambda o: (o.model, _gist(o.reason))).items():
+        datasets = listed(view.dataset_name(omission.dataset) for omission in same)
+        subject = f"{view.model_name(model)} declined" if model else "Not available:"
+        yield Note(f"{subject} {datasets}.", f"{reason[:1].upper()}{reason[1:]}")
+
+
+def _published(comparison: Comparison) -> Iterator[Note]:
+    """Which rows are published, and where the user's meet few of them or none."""
+    if not (name := comparison.published):
+        return
+    sides = grouped(comparison.finished, lambda row: row.published)
+    ours, theirs = sides.get(True, []), sides.get(False, [])
+    if ours:
+        fact = (
+            f"‡ From mlgcn-bench's published set ‘{name}’, whose settings {PUBLISHED_SETS[name]}."
+        )
+        varied = [row for row in ours if len({record.split_digest for record in row.records}) > 1]
+        if varied and name in SEARCHED_SETS:
+            fact += f" {names.shared_nodes_note(row.dataset_name for row in varied)}"
+        if {"seconds", "peak_memory"} & {*comparison.metrics}:
+            fact += " Their time and memory are from other hardware."
+        yield Note(fact, "The other rows may not have been tuned." if theirs else "")
+    facts, advice = [], []
+    for (dataset, title), rows in grouped(theirs, lambda r: (r.dataset, r.dataset_name)).items():
+        rivals = [row for row in ours if row.dataset == dataset]
+        if not any(row.model in MODELS and row.model.endswith("gcn") for row in rivals):
+            held = f"only {listed(row.model_name for row in rivals)}" if rivals else "no row"
+            facts.append(f"On {title}, the published set has {held}.")
+        for row in rows:
+            if rivals and all(row.block != other.block for other in rivals):
+                fact, remedy = _why_apart(row, rivals, name)
+                facts.append(fact)
+                advice.append(remedy)
+    if facts:
+        yield Note(" ".join(facts), " ".join(dict.fromkeys(advice)))
+
+
+def _why_apart(row: Row, rivals: list[Row], config: str) -> tuple[str, str]:
+    def changes(other: Row) -> list[str]:
+        own, wanted = row.conditions, other.conditions
+        return [key for key in wanted | own if own.get(key) != wanted.get(key)]
+
+    nearest = min(rivals, key=lambda other: len(changes(other)))
+    keys, settings = changes(nearest), nearest.experiment.flat_settings
+    values = (names.value_text(settings.get(key)).replace("null", "none") for key in keys)
+    remedy = f"--set {shlex.join(map('{}={}'.format, keys, values))} added"
+    if "fingerprint" in keys:
+        keys, remedy = ["data"], f"--datasets {nearest.experiment.dataset_source} --config {config}"
+    aspects = listed(key.partition(".")[0].replace("decision", "decision rule") for key in keys)
+    return f"Set apart: {row.name}, for its {aspects}.", f"To compare, run with {remedy}."
+
+
+def _gaps(comparison: Comparison) -> Iterator[Note]:
+    """Figures that some records do not hold."""
+    if comparison.parts:
+        if lacking := set(comparison.finished) - {
+            comparison.rows[i] for i in comparison.cells["row"]
+        }:
+            which = listed(row.name for row in comparison.rows if row in lacking)
+            yield Note(f"No scores by {comparison.by} are stored for {which}.", RESCORE)
+        return
+    gaps = defaultdict(list)
+    for cell in comparison.cells.itertuples():
+        row, known = comparison.rows[cell.row], METRICS.get(cell.metric)
+        task = row.experiment.task
+        if cell.seeds < len(row.records) and ((known and known.task) or task) == task:
+            gaps[cell.metric].append(row)
+    for metric, rows in gaps.items():
+        can_add = metric not in COSTS and comparison.view.split == "test"
+        fact = f"Some records of {listed(row.model_name for row in rows)} lack"
+        yield Note(f"{fact} {comparison.measure(metric).title}.", RESCORE if can_add else "")
+    for metric in comparison.metrics:
+        records = (record for row in comparison.rows for record in row.records)
+        versions = {r.own_metrics[metric].revision for r in records if metric in r.own_metrics}
+        if len(versions) > 1:
+            fact = (
+                f"{comparison.measure(metric).title} is from {len(versions)} revisions of its code."
+            )
+            yield Note(
+                fact, "Run `python -m bench rescore --metrics FILE:CALLABLE` on each folder."
+            )
+
+
+def _choices(comparison: Comparison) -> Iterator[Note]:
+    if chosen := comparison.chosen:
+        yield Note(
+            f"Of the settings of {listed(row.model_name for row in chosen)}, the best on "
+            "validation nodes are shown.",
+            f"They are {'; '.join(row.name for row in chosen)}.",
+        )
+    if comparison.view.split == "val":
+        yield Note("Scores are too good where validation nodes chose epochs or settings.")
+    if any(row.variant for row in comparison.finished if row not in comparison.against):
+        unclear = {row.method for row in comparison.finished if row not in comparison.against}
+        if comparison.baseline and len(unclear) > 1:
+            yield Note(
+                "", f"To test against one variant, write it as in --baseline '{min(unclear)}'."
+            )
+
+
+def unequal_settings(rows: list[Row]) -> dict[str, dict[str, str]]:
+    """By block and setting, the values of its models. A grid that they all ran is no inequality."""
+    found: dict[str, dict[str, str]] = {}
+    for block, members in grouped(rows, lambda row: row.block).items():
+        values: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for row in members:
+            for key, value in _training(row).items():
+                values[key][row.model].add(names.value_text(value))
+        titles = {row.model: row.model_name for row in members}
+        for key, own in values.items():
+            alike = grouped(own.items(), lambda pair: " or ".join(sorted(pair[1])))
+            parts = [f"{v} for {listed(titles[m] for m, _ in pairs)}" for v, pairs in alike.items()]
+            if len(parts) > 1:
+                found.setdefault(block, {})[key] = ", and ".join(parts)
+    return found
+
+
+def _training(row: Row) -> dict[str, Any]:
+    """The `train` and `data` settings that had an effect on the method."""
+    settings = row.experiment.flat_settings
+    has_steps = row.model not in MODELS or MODELS[row.model].has_loss
+    starts = "data.", "train." if has_steps else "train.pos_weight", "train.class_weight"
+    idle = "data.task", "train.shortcuts", "train.validate_every"
+    found = {k: v for k, v in settings.items() if k.startswith(starts) and k not in idle}
+    if has_steps and settings["train.select"] != "last":
+        found["train.validate_every"] = settings["train.validate_every"] or 1
+    return found
+
+
+def _unequal(comparison: Comparison) -> Iterator[Note]:
+    unequal = unequal_settings(comparison.finished)
+    rows = [row for row in comparison.finished if row.block in unequal]
+    cases = grouped(
+        ((f"{key} is {values}", row) for row in rows for key, values in unequal[row.block].items()),
+        lambda case: case[0],
+    )
+    if len(cases) > MOST_OF_A_KIND:
+        keys = listed(sorted(key for own in unequal.values() for key in own))
+        yield Note(
+            f"The models were not trained alike on {_datasets(rows)}.", f"They differ in {keys}."
+        )
+    elif cases:
+        parts = (f"On {_datasets(row for _, row in own)}, {text}." for text, own in cases.items())
+        yield Note("The models were not trained alike.", " ".join(parts))
+
+
+def _conditions(comparison: Comparison) -> Iterator[Note]:
+    rows = comparison.finished
+
+    def noise(row: Row) -> str:
+        steady = {k: v for k, v in row.conditions.items() if k not in row.protocol}
+        return names.settings_text({k: v for k, v in steady.items() if k.startswith("noise.")})
+
+    def has_uneven_folds(row: Row) -> bool:
+        folds = row.experiment.settings["split"].get("folds") or 1
+        tested = Counter(record.seed % folds for record in row.records)
+        return len(tested) < folds or len({*tested.values()}) > 1
+
+    for shares, noisy in grouped(filter(noise, rows), noise).items():
+        yield Note(f"Noise was added to {_datasets(noisy)}: {shares}.")
+    if uneven := list(filter(has_uneven_folds, rows)):
+        fact = f"On {_datasets(uneven)}, the seeds do not test every fold equally often."
+        yield Note(fact, "Run a number of seeds that is a multiple of split.folds.")
+    ranked = [own.datasets for own in comparison.rankings.values() if own.datasets]
+    if left_out := [
+        row for row in rows if ranked and all(row.dataset not in own for own in ranked)
+    ]:
+        yield Note(f"Mean rank leaves out {_datasets(left_out)}, where scores are missing.")
+    if comparison.by == "device":
+        hardware = device_labels(comparison.contents.records).items()
+        yield Note(f"Devices: {'; '.join(f'{kind} is {name}' for (kind, name), _ in hardware)}.")

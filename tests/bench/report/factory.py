@@ -6,6 +6,7 @@ import math
 import random
 
 from bench.models.settings import TrainSettings
+from bench.report.comparison import compare
 from bench.store.folder import Contents, ResultsFolder, Trial
 from bench.store.records import Curve, Details, Experiment, Record, Slice
 
@@ -145,3 +146,13 @@ def store(folder, stored, with_details=False):
     for omission in stored.omissions:
         results.add_omission(omission)
     return folder
+
+
+def rows_of(made):
+    return compare(contents(made), superseded=True).rows
+
+
+def cells(stored, metric="micro_f1", **options):
+    """By the name of each row."""
+    comparison = compare(stored, [metric], **options)
+    return {comparison.rows[own.row].name: own for own in comparison.cells.itertuples()}

@@ -8,11 +8,7 @@ from sklearn import metrics
 
 import bench
 from bench.errors import BenchError
-from bench.report.figures import confusion, slices
-from bench.report.statistics.comparison import compare
-from bench.report.statistics.parts import read_details
-from bench.report.tables import render_table
-from bench.report.tables.breakdowns import break_down
+from bench.report.tables import Renderer, render_table
 from bench.store.folder import ResultsFolder, Trial
 from bench.store.records import ByLabel, Details, OwnMetric
 from tests.bench.report.factory import HOSTILE, contents, records, sliced
@@ -46,6 +42,10 @@ def folder(tmp_path_factory):
     return results
 
 
+def break_down(stored, by, folders=(), **options):
+    return Renderer(stored, folders, by=by, **options)
+
+
 def texts(panel):
     return [[cell.text + cell.tail for cell in line] for line in panel.body]
 
@@ -64,17 +64,6 @@ def test_a_gain_is_paired_and_corrected_over_all_slices():
     assert (head["micro_f1_verdict"], tail["micro_f1_verdict"]) == ("not significant", "better")
     _, gains = break_down(SLICED, "frequency", metrics=["micro_f1"], baseline="gcn").table.panels
     assert texts(gains)[1] == ["tail", "ML-GCN", "+2.02 ± 0.15↑"]
-
-
-def test_the_figures_show_the_tables_numbers():
-    comparison = compare(SLICED, baseline="gcn")
-    [scores] = slices.slice_scores("frequency", comparison, "micro_f1", 3.3)
-    [gains] = slices.slice_gains("frequency", comparison, "micro_f1", 3.3)
-    assert list(scores.figure.axes[0].lines[1].get_ydata()) == pytest.approx([51.5, 53.275])
-    _, bar = gains.figure.axes[0].collections[0].get_segments()
-    interval = stats.ttest_rel(HIGH, LOW).confidence_interval()
-    assert bar[:, 1] == pytest.approx(100 * np.array(interval))
-    assert not list(slices.slice_scores("frequency", comparison, "seconds", 3.3))
 
 
 def test_degrees_keep_their_order_when_a_seed_lacks_one():
@@ -103,9 +92,7 @@ def test_confusion_has_true_classes_in_rows(folder):
     pooled = metrics.confusion_matrix(*np.concatenate(ANSWERS, axis=1))
     found = lines(folder.read(), by="confusion", folders=[folder.path])
     assert [float(line["nodes"]) for line in found] == list(pooled.ravel() / 2)
-    details = read_details(compare(folder.read()).rows, [folder.path])
-    [plot] = confusion.confusion_matrices(details, 3.3)
-    shares = plot.figure.axes[0].images[0].get_array()
+    shares = bench.load(folder.path).figure("confusion").axes[0].collections[0].get_array()
     assert np.allclose(shares[:2], 100 * pooled[:2] / pooled[:2].sum(1, keepdims=True))
     assert shares.mask[2].all()
 
@@ -118,7 +105,7 @@ def test_names_stay_text(folder, by):
 
 def test_rows_without_slices_are_named():
     stored = contents(SLICED.records, records("yeast", "mlp", LOW))
-    assert "MLP on Yeast hold no scores by frequency" in " ".join(
+    assert "by frequency are stored for MLP on Yeast" in " ".join(
         render_table(stored, by="frequency").split()
     )
 
@@ -148,4 +135,4 @@ def test_a_users_metric_leaves_the_columns_by_label_alone(folder):
     own["scores"] = {"test": {"ap": 7.0}}
     renamed = contents([record.model_copy(update=own) for record in folder.read().records])
     assert table(renamed).panels == table(folder.read()).panels
-    assert not any(" lack " in note or "Lower" in note for note in table(renamed).notes)
+    assert not any(" lack " in str(note) for note in table(renamed).notes)

@@ -1,116 +1,151 @@
 from itertools import combinations, product
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from bench.report.figures import ablations, labels, learning, scores
-from bench.report.figures.canvas import PAGE_HEIGHT, fit, house_style, score_label
+from bench.report.figures import details
+from bench.report.figures.canvas import PAGE_HEIGHT, fit, looks_of
+from bench.report.figures.catalog import Gallery
 from bench.report.names import DATASETS, MODELS
-from bench.report.statistics.comparison import compare
-from bench.report.statistics.rows import make_rows
 from bench.store.records import Curve, Details
-from tests.bench.report.factory import contents, records, sweep
+from tests.bench.report.factory import contents, records, rows_of, sliced, sweep
 
 LOW, HIGH = [0.50, 0.60, 0.40, 0.55], [0.52, 0.621, 0.419, 0.571]
 PAIR = contents(records("yeast", "gcn", LOW), records("yeast", "mlp", HIGH, seconds=5))
+INTERVAL = 100 * np.array(stats.ttest_rel(HIGH, LOW).confidence_interval())
 
 
-@pytest.fixture(autouse=True)
-def styled():
-    with house_style():
-        yield
+def plots(stored, kind, width=6.75):
+    return list(Gallery.of(stored, Path(), figure_width=width).plots(kind, ["micro_f1"]))
 
 
-def drawn(draw, stored):
-    """The x and y values of each line in the only panel."""
-    [plot] = draw(compare(stored, baseline="gcn"), "micro_f1", 6.75)
-    [axes] = plot.figure.axes
-    return [(list(line.get_xdata()), list(line.get_ydata())) for line in axes.lines]
+def panels(stored, kind):
+    return [axes for plot in plots(stored, kind) for axes in plot.figure().axes]
 
 
-def test_each_seed_is_drawn():
-    gcn, gcn_mean, mlp, _ = drawn(scores.seed_scores, PAIR)
-    assert gcn[0] + mlp[0] == pytest.approx(100 * np.array(LOW + HIGH))
-    assert gcn_mean[0] == pytest.approx([51.25] * 2)
+def points(line):
+    return line.get_xydata().round(6).tolist()
 
 
-def test_the_interval_is_drawn():
-    _, interval, _ = drawn(scores.paired_differences, PAIR)
-    assert interval[0] == pytest.approx(
-        100 * np.array(stats.ttest_rel(HIGH, LOW).confidence_interval())
-    )
+def test_each_seed_is_drawn_with_the_mean():
+    [axes] = panels(PAIR, "seeds")
+    dots, means = axes.collections
+    assert list(dots.get_offsets()[:, 0]) == pytest.approx(100 * np.array(LOW + HIGH))
+    assert [bar[0, 0] for bar in means.get_segments()] == pytest.approx([51.25, 53.275])
 
 
-def test_with_few_models_each_dataset_is_a_line():
+def test_with_few_models_each_dataset_is_a_line_with_its_interval():
     stored = contents(PAIR.records, records("cora", "gcn", HIGH), records("cora", "mlp", LOW))
-    [plot] = scores.paired_differences(compare(stored, baseline="gcn"), "micro_f1", 6.75)
-    [axes] = plot.figure.axes
+    [axes] = panels(stored, "differences")
     datasets = [label.get_text() for label in axes.get_yticklabels()]
     marks = {datasets[line.get_ydata()[0]]: line.get_marker() for line in axes.lines[2::2]}
     assert (axes.get_title(), marks) == ("MLP", {"Cora": "v", "Yeast": "^"})
+    assert axes.lines[3].get_xdata() == pytest.approx(INTERVAL)
 
 
 def test_time_is_drawn_against_score():
-    assert drawn(scores.time_against_score, PAIR)[-1] == ([5], [pytest.approx(53.275)])
+    assert points(panels(PAIR, "time")[0].lines[-1]) == [[5, 53.275]]
+
+
+def test_slices_show_the_tables_numbers():
+    stored = contents(
+        sliced(records("yeast", "gcn", LOW), "frequency", {"head": LOW, "tail": LOW}),
+        sliced(records("yeast", "mlp", LOW), "frequency", {"head": LOW, "tail": HIGH}),
+    )
+    [scores], [gains] = panels(stored, "frequency"), panels(stored, "frequency-gain")
+    assert list(scores.lines[1].get_ydata()) == pytest.approx([51.25, 53.275])
+    assert gains.collections[0].get_segments()[1][:, 1] == pytest.approx(INTERVAL)
 
 
 def test_an_ablation_curve_with_a_model_that_has_no_such_setting():
     grid = [records("yeast", "ml-gcn", [n / 10], {"model.layers": n}) for n in (4, 1, 2)]
-    lines = drawn(ablations.ablation_curves, contents(*grid, records("yeast", "gcn", [0.3])))
-    assert lines[0] == ([1, 2, 4], [10, 20, 40])
-    assert lines[-1][1] == [30, 30]
-    assert not list(ablations.ablation_curves(compare(PAIR), "micro_f1", 6.75))
+    [axes] = panels(contents(*grid, records("yeast", "gcn", [0.3])), "ablation")
+    assert points(axes.lines[0]) == [[1, 10], [2, 20], [4, 40]]
+    assert list(axes.lines[-1].get_ydata()) == [30, 30] and not plots(PAIR, "ablation")
 
 
-def sweeps(points, key):
-    made = [record for point in points for record in records("yeast", "gcn", [0.5], point)]
-    return list(ablations.find_sweeps(make_rows(made), key))
+def test_a_curve_holds_the_other_settings_unless_they_move_with_it():
+    def titles(grid):
+        stored = contents(*(records("yeast", "gcn", [0.5], point) for point in grid))
+        return [(axes.get_title(), axes.get_xlabel()) for axes in panels(stored, "ablation")]
+
+    grid = [{"split.train": a, "model.layers": b} for a, b in product((0.1, 0.2), (1, 2))]
+    assert titles(grid)[:2] == [(f"Yeast (layers={n})", "split.train") for n in (1, 2)]
+    together = titles({"model.a": x, "model.b": 2 * x} for x in (1, 2, 3))
+    assert together[0] == ("Yeast", "model.a (with model.b)")
 
 
-def test_a_curve_holds_the_other_settings():
-    grid = [{"split.train": a, "model.layers": b} for a, b in product((0.1, 0.2, 0.4), (1, 2))]
-    found = sweeps(grid, "split.train")
-    assert [each.title for each in found] == ["Yeast (layers=1)", "Yeast (layers=2)"]
-    assert [(len(each.lines["GCN"]), each.levels) for each in found] == [(3, []), (3, [])]
+def test_each_kind_of_noise_has_a_curve_from_the_clean_point():
+    wrong = [records("yeast", "gcn", [0.5 - x], {"noise.wrong_labels": x}) for x in (0.1, 0.2)]
+    added = records("yeast", "gcn", [0.1], {"noise.added_edges": 0.5})
+    drawn = panels(contents(records("yeast", "gcn", [0.5]), *wrong, added), "ablation")
+    assert {axes.get_xlabel(): points(axes.lines[0]) for axes in drawn} == {
+        "Share of wrong labels": [[0, 50], [0.1, 40], [0.2, 30]],
+        "Share of added edges": [[0, 50], [0.5, 10]],
+    }
 
 
-def test_settings_that_move_together_make_one_curve():
-    [found] = sweeps([{"model.a": x, "model.b": 2 * x} for x in (1, 2, 3)], "model.a")
-    assert (len(found.lines["GCN"]), found.companions) == (3, ["model.b"])
+def diagram(datasets):
+    scores = {"gcn": 0.5, "ml-gcn": 0.6, "mlp": 0.4}
+    made = [records(f"g{n}", model, [scores[model]]) for n in range(datasets) for model in scores]
+    return plots(contents(*made), "ranks")
 
 
-def test_a_mean_curve_ends_with_the_first_seed_to_stop():
-    curves = [Curve(epochs=[1, 2, 3], values=[4, 2, 1]), Curve(epochs=[1, 2], values=[2, 2])]
-    assert learning.mean_curve(curves) == ([1, 2], [3, 2])
-    assert learning.mean_curve([]) == ([], [])
+def test_bars_join_only_those_that_nemenyis_test_does_not_tell_apart():
+    [plot] = diagram(10)  # the critical difference is 1.05
+    [axes] = plot.figure().axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert names == ["ML-GCN (1.00)", "GCN (2.00)", "MLP (3.00)"] and plot.is_telling
+    assert [list(bar.get_xdata()) for bar in axes.lines[3:]] == [[1, 2], [2, 3]]
+    assert not diagram(2)[0].is_telling and not diagram(1)
+
+
+def beside(*seeds):
+    [row] = rows_of(records("yeast", "net:Mine", [0.5] * len(seeds)))
+    empty = {"curves": {}, "label_names": [], "label_counts": [], "label_f1": []}
+    by_seed = {seed: Details(**empty | own) for seed, own in enumerate(seeds)}
+    return details.Beside({row: by_seed}, 6.75, looks_of([row.method]))
+
+
+def test_curves_are_means_until_the_first_seed_stops_and_have_a_users_terms():
+    def curves(*values):
+        curve = Curve(epochs=range(1, len(values) + 1), values=values)
+        return {"curves": dict.fromkeys(["val/loss", "train/loss_mine"], curve)}
+
+    [plot] = details.learning_curves(beside(curves(4, 2, 1), curves(2, 2)))
+    drawn = {axes.get_title(): points(axes.lines[0]) for axes in plot.figure().axes}
+    assert list(drawn.items()) == [
+        (t, [[1, 3], [2, 2]]) for t in ("Term “mine”", "Validation loss")
+    ]
 
 
 def test_labels_of_equal_frequency_share_a_point():
-    trend = labels.frequency_trend(np.array([5, 20, 5, 20]), np.array([10, 60, 30, 80]))
-    assert trend == ([5, 20], [20, 70])
+    [plot] = details.label_f1(
+        beside({"label_counts": [5, 20] * 2, "label_f1": [0.1, 0.6, 0.3, 0.8]})
+    )
+    assert points(plot.figure().axes[0].lines[0]) == [[5, 20], [20, 70]]
 
 
 def test_similarity_follows_its_labels():
-    details = Details(
-        curves={},
-        label_names=["unseen", "rare", "left out", "common"],
-        label_counts=[0, 4, 1, 9],
-        label_f1=[0] * 4,
-        compared_labels=[0, 1, 3],
-        label_similarity=[[1, 0.1, 0.2], [0.1, 1, 0.7], [0.2, 0.7, 1]],
-        label_cooccurrence=[[0, 0, 0], [0, 4, 3], [0, 3, 9]],
-    )
-    names, learned, true = labels.similarity_matrices(details)
-    assert (names, learned[0, 1], true[0, 1]) == (["common", "rare"], 0.7, 0.5)
+    own = {
+        "label_names": ["unseen", "rare", "left out", "common"],
+        "label_counts": [0, 4, 1, 9],
+        "compared_labels": [0, 1, 3],
+        "label_similarity": [[1, 0.1, 0.2], [0.1, 1, 0.7], [0.2, 0.7, 1]],
+        "label_cooccurrence": [[0, 0, 0], [0, 4, 3], [0, 3, 9]],
+    }
+    [plot] = details.label_similarity(beside(own))
+    learned, true, *_ = plot.figure().axes
+    assert [label.get_text() for label in learned.get_yticklabels()] == ["common (a)", "rare (b)"]
+    assert [axes.collections[0].get_array()[0, 1] for axes in (learned, true)] == [0.7, 0.5]
 
 
 @pytest.mark.parametrize("width", [3.3, 6.75])
 def test_a_full_sweep_fits_the_page_with_no_labels_touching(width):
-    comparison = compare(contents(sweep(list(DATASETS)[:11], list(MODELS)[:12], seeds=2)))
-    plots = list(scores.seed_scores(comparison, "micro_f1", width))
-    assert sum(len(plot.figure.axes) for plot in plots) == 11
-    figure = plots[0].figure
+    stored = contents(sweep(list(DATASETS)[:11], list(MODELS)[:12], seeds=2))
+    figure = plots(stored, "seeds", width)[0].figure()
     figure.draw_without_rendering()
     assert figure.get_figwidth() <= width and figure.get_figheight() <= PAGE_HEIGHT
     texts = [text for axes in figure.axes for text in (axes.title, *axes.get_yticklabels())]
@@ -119,42 +154,9 @@ def test_a_full_sweep_fits_the_page_with_no_labels_touching(width):
     assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
 
 
-def test_a_users_loss_term_gets_a_panel_before_validation():
-    [row] = make_rows(records("yeast", "net:Mine", [0.5]))
-    names = "val/loss", "train/loss_macro_f1", "train/loss"
-    curves = {name: Curve(epochs=[1, 2], values=[3, place]) for place, name in enumerate(names)}
-    details = Details(curves=curves, label_names=[], label_counts=[], label_f1=[])
-    [plot] = learning.learning_curves({row: {0: details}}, 6.75)
-    panels = [
-        (axes.get_title("left") or axes.get_title(), list(axes.lines[0].get_ydata()))
-        for axes in plot.figure.axes
-    ]
-    assert panels == [
-        ("Training loss", [3, 2]),
-        ("Term “macro_f1”", [3, 1]),
-        ("Validation loss", [3, 0]),
-    ]
-
-
-def test_each_kind_of_noise_has_a_curve_from_the_clean_point():
-    wrong = [records("yeast", "gcn", [0.5 - x], {"noise.wrong_labels": x}) for x in (0.1, 0.2)]
-    added = records("yeast", "gcn", [0.1], {"noise.added_edges": 0.5})
-    comparison = compare(contents(records("yeast", "gcn", [0.5]), *wrong, added))
-    curves = {
-        (axes.get_title(), axes.get_xlabel()): axes.lines[0].get_xydata().round(6).tolist()
-        for plot in ablations.ablation_curves(comparison, "micro_f1", 3.3)
-        for axes in plot.figure.axes
-    }
-    assert curves == {
-        ("Yeast", "Share of wrong labels"): [[0, 50], [0.1, 40], [0.2, 30]],
-        ("Yeast", "Share of added edges"): [[0, 50], [0.5, 10]],
-    }
-
-
-def test_an_axis_names_the_unit_and_the_direction():
-    comparison = compare(PAIR)
-    labels = [score_label(comparison, m) for m in ("hamming_loss", "peak_memory", "seconds")]
-    assert labels == ["Hamming loss (%, lower is better)", "Peak memory (MB)", "Seconds"]
+@pytest.mark.parametrize("count", [3, 15, 40])
+def test_no_two_models_share_a_colour(count):
+    assert len({own["color"] for own in looks_of(map(str, range(count))).values()}) == count
 
 
 def test_a_long_word_keeps_its_start():
@@ -164,5 +166,4 @@ def test_a_long_word_keeps_its_start():
 def test_a_long_legend_leaves_the_figure_on_its_page():
     settings = [{"model.lambda_node": n, "model.lambda_label": n} for n in range(12)]
     grid = [sweep(list(DATASETS)[:4], ["ml-gcn"], 1, changes) for changes in settings]
-    plot = next(scores.time_against_score(compare(contents(*grid)), "micro_f1", 3.3))
-    assert plot.figure.get_figheight() <= PAGE_HEIGHT
+    assert plots(contents(*grid), "time", 3.3)[0].figure().get_figheight() <= PAGE_HEIGHT

@@ -49,7 +49,7 @@ def page(tmp_path_factory):
     )
     folder = store(tmp_path_factory.mktemp("run"), stored, with_details=True)
     with matplotlib.rc_context({"text.usetex": True}):  # a user's own settings must not matter
-        return write_report(folder)
+        return write_report(folder, figures=["all"])
 
 
 def test_every_figure_is_in_the_page_and_in_two_files(page):
@@ -93,15 +93,10 @@ def test_in_a_browser(page, tmp_path):
     )
     seen = json.loads(html.unescape(re.search("<pre>(.*)</pre>", result.stdout)[1]))
     assert seen["first"] == seen["micro_f1"]
-    for metric, name, score, drawn in [
-        ("micro_f1", "Micro-F1", "80.0 ± 0.0", "micro_f1"),
-        ("macro_f1", "Macro-F1", "40.0 ± 0.0", "macro_f1"),
-        ("macro_ap", "Macro-AP", "20.0 ± 0.0", "micro_f1"),
-    ]:
+    for metric, score in {"micro_f1": 80, "macro_f1": 40, "macro_ap": 20}.items():
         text, figures = seen[metric]["text"], seen[metric]["figures"]
-        assert re.findall(r"On (\S+), .* from GCN", text) == [name]
-        assert re.findall(r"\d0\.0 ± 0\.0", text) == [score]
-        assert [figure for figure in figures if figure.startswith("seeds")] == [f"seeds-{drawn}"]
+        assert re.findall(r"\d0\.0 ± 0\.0", text) == [f"{score}.0 ± 0.0"]
+        assert figures[0] == "seeds-micro_f1"
         assert "label-f1" in figures and "uses test labels" not in text
     assert "uses test labels" in seen["micro_f1@topk"]["text"]
     assert SCRIPT in seen["first"]["text"] and MATH in seen["first"]["text"]
@@ -114,12 +109,25 @@ def test_records_alone_suffice_and_old_figures_go(tmp_path):
     page = write_report(tmp_path, metrics=["macro_ap"])
     (page.parent / "seeds-mine.png").touch()
     text = write_report(tmp_path, metrics=["ACCURACY"]).read_text()
-    assert "No other model" in text and "their figures are left out" in text
+    assert "No difference from MLP in Accuracy could be tested" in text
     figures = sorted(path.stem for path in page.parent.glob("*.png"))
-    assert figures == ["seeds-accuracy", "seeds-mine", "time-accuracy"]
+    assert figures == ["seeds-accuracy", "seeds-mine"]
+    write_report(tmp_path, figures=["time-macro_f1"])
+    assert sorted(path.stem for path in page.parent.glob("*.png"))[1:] == ["time-macro_f1"]
+
+
+def test_the_page_opens_with_the_findings_and_draws_only_what_says_something(tmp_path):
+    low, high = [0.50, 0.60, 0.40, 0.55], [0.52, 0.621, 0.419, 0.571]
+    scores = {"yeast": (low, high), "pcg": (high, low)}
+    made = [
+        records(d, m, own[i]) for d, own in scores.items() for i, m in enumerate(["gcn", "mlp"])
+    ]
+    text = write_report(store(tmp_path, contents(*made), with_details=True)).read_text()
+    assert "2 are significant. Better: MLP on Yeast. Worse: MLP on PCG." in text
+    assert re.findall(r'<figure id="(.*?)"', text) == ["seeds-micro_f1", "differences-micro_f1"]
 
 
 def test_a_run_in_which_everything_failed(tmp_path):
     store(tmp_path, contents(failures=[Failure(experiment=experiment(), seed=0, reason="NaN")]))
     text = write_report(tmp_path).read_text()
-    assert "No trial has finished" in text and "Failed: GCN on Yeast, seed 0: NaN." in text
+    assert "No trial has finished" in text and "Failed: GCN on Yeast, seed 0. NaN." in text

@@ -1,12 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.report.statistics.rows import make_rows
+from tests.bench.report import factory
 from tests.bench.report.factory import experiment, record
 
 
 def rows_of(*experiments):
-    return make_rows(record(each, 0, 0.5) for each in experiments)
+    return factory.rows_of(record(each, 0, 0.5) for each in experiments)
 
 
 def labels(*experiments):
@@ -19,7 +19,7 @@ def test_known_names_come_first_in_their_order():
         *("Cora", "Yeast", "Facebook 348", "Facebook 1684", "Alpha", "zeta")
     ]
     models = [experiment(model=model) for model in ("a", "mlp", "ml-gcn", "partly-ml-gcn", "gcn")]
-    assert [row.method_name for row in rows_of(*models)] == [
+    assert [row.method for row in rows_of(*models)] == [
         *("GCN", "Partly ML-GCN", "ML-GCN", "MLP", "a")
     ]
 
@@ -44,8 +44,8 @@ def test_changed_data_and_changed_code_are_told_apart():
 
 
 def test_rows_follow_the_settings_and_not_the_keys():
-    [row] = make_rows([record(experiment(key="a"), 0, 0.5), record(experiment(key="b"), 1, 0.7)])
-    assert row.values("micro_f1") == {0: 50, 1: 70}
+    [row] = factory.rows_of([record(experiment(key=k), seed, 0.5) for seed, k in enumerate("ab")])
+    assert len(row.records) == 2
     other = experiment(key="a", changes={"model.layers": 3})
     assert labels(experiment(key="a"), other) == ["layers=2", "layers=3"]
 

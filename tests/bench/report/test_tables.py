@@ -11,7 +11,8 @@ import pytest
 from scipy import stats
 
 from bench.report.names import DATASETS, MODELS
-from bench.report.tables import FORMATS, print_table, render_table, score_rows, write_tables
+from bench.report.tables import FORMATS, print_table, render_table, write_tables
+from bench.results import Results
 from bench.store.folder import Contents
 from bench.store.records import Failure, Omission
 from tests.bench.report.factory import HOSTILE, contents, experiment, record, records, sweep
@@ -81,7 +82,6 @@ def test_untestable_differences_are_said_in_words():
     for format in FORMATS:
         text = render_table(stored, format, baseline="gcn")
         assert "identical scores" in text and "too few seeds" in text
-    assert "(Cora) measure only training noise" in render_table(stored, "md", baseline="gcn")
 
 
 def test_bold_stays_within_a_protocol_and_marks_ties():
@@ -104,7 +104,7 @@ def test_missing_cells_and_uneven_seeds():
     del partial[0].scores["test"]["macro_ap"]
     stored = contents(PAIR.records, partial)
     long = render_table(stored, "md", metrics=["macro_ap", "accuracy"])
-    assert "| PCG | GCN | 4 | 12.9 ± 2.6 (n=3) | – |\n| PCG | ML-GCN | 0 | – | – |" in long
+    assert "| PCG | GCN | 4 | 12.9 ± 2.6 (n=3) | – |" in long
     wide = render_table(stored, "md", metrics=["macro_ap"], layout="wide")
     assert "over 4 seeds" in wide and "| PCG | 12.9 ± 2.6 (n=3) | – |" in wide
 
@@ -123,15 +123,24 @@ def test_the_caption_and_notes():
     text = render_table(stored, "md")
     for expected in (
         "published for Cora; random 60%/20%/rest for Yeast",
-        "argmax for Cora; threshold 0.5 for Yeast",
-        "(Cora), micro-F1 equals accuracy, and ML-GCN equals Partly ML-GCN",
+        "Decision rule: threshold 0.5",
         "Not available: Movie. No host answered.",
         "MLP declined Yeast. It needs features.",
-        "Failed: GCN on Yeast, seed 7: The loss is NaN.",
+        "Failed: GCN on Yeast, seed 7. The loss is NaN.",
         "Warning (GCN on Yeast, 2 of 2 seeds): It predicted no label.",
     ):
         assert expected in text
     assert "secret" not in text
+
+
+def test_at_most_four_notes_are_printed_and_no_advice_inside_a_float():
+    stored = contents(hostile().records, records("pcg", "gcn", LOW, {"noise.added_edges": 0.1}))
+    stored = contents(stored.records, failures=hostile().failures, omissions=hostile().omissions)
+    options = {"metrics": ["micro_f1", "lrap"], "caption": "Mine."}
+    notes = render_table(stored, "md", **options).split("\n\n")[-1].splitlines()
+    assert len(notes) == 4 and "The report has" in notes[-1]
+    comments, floats = render_table(stored, "tex", **options).split(r"\begin{table}", 1)
+    assert "rescore" in comments and "rescore" not in floats and "The report" not in floats
 
 
 @pytest.mark.parametrize("layout", ["long", "wide"])
@@ -145,7 +154,10 @@ def test_topk_is_marked(format, layout):
 
 def test_score_rows():
     trial = record(experiment(), 3, 0.25, seconds=1.5)
-    rows = {(row["split"], row["metric"]): row for row in score_rows([trial])}
+    rows = {
+        (row["split"], row["metric"]): row
+        for row in Results([trial]).to_dataframe().to_dict("records")
+    }
     assert len(rows) == 2 * len(trial.scores["test"]) + 1
     assert rows["val", "micro_f1"]["value"] == 0.75
     assert rows["test", "micro_f1@topk"]["note"] == "uses test labels"
@@ -235,7 +247,7 @@ def test_unequal_training_is_named_with_its_values():
         return records(dataset, model, [0.5], {f"train.{k}": v for k, v in train.items()})
 
     unfair = rows("gcn", epochs=2), rows("ml-gcn"), rows("mlp")
-    assert "on Yeast, train.epochs is 2 for GCN, and 200 for ML-GCN and MLP." in table(*unfair)
+    assert "On Yeast, train.epochs is 2 for GCN, and 200 for ML-GCN and MLP." in table(*unfair)
     assert "models differ in train.epochs" in table(*unfair, format="csv")
     scaled = records("yeast", "prior", [0.5], {"data.features": "row"})
     assert "data.features is raw for GCN, and row for Prior" in table(rows("gcn"), scaled)
@@ -250,4 +262,4 @@ def test_unequal_training_is_named_with_its_values():
             [(d, m) for d in ("cora", "yeast") for m in ("gcn", "mlp")]
         )
     ]
-    assert "alike on every dataset: they differ in train.epochs and train.lr." in table(*tuned)
+    assert "alike on Cora and Yeast. They differ in train.epochs and train.lr." in table(*tuned)

@@ -39,10 +39,15 @@ def probabilities(path):
 
 
 def test_a_run_finds_the_built_in_models_finished_and_writes_the_same_tables():
-    before, models = files("run"), ("--models", "gcn", "ml-gcn", "sage", "label-propagation")
+    table = Path("run/tables/comparison.csv").read_bytes()
+    before, models = (
+        files("run/records"),
+        ("--models", "gcn", "ml-gcn", "sage", "label-propagation"),
+    )
     done = succeeds("run", *SMALL, *models, "--results", "run", "--save-weights")
     assert "8 of 8 trials are already" in done.stderr
-    assert files("run") == before
+    assert files("run/records") == before
+    assert Path("run/tables/comparison.csv").read_bytes() == table
 
 
 def test_merge_keeps_a_trial_whose_key_another_experiment_shares():

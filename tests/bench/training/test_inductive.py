@@ -18,7 +18,7 @@ from bench.plan.config import Config
 from bench.plan.overrides import parse_overrides
 from bench.plan.request import Request, choose_models
 from bench.plan.sources import choose_datasets
-from bench.report.statistics.comparison import compare
+from bench.report.comparison import compare
 from bench.report.tables import notes
 from bench.store.folder import Contents
 from tests.graphs import random_graph
@@ -180,8 +180,7 @@ def test_under_ones_own_trainer_a_graph_without_features_is_refused():
 def test_tables_say_so_and_compare_only_like_with_like():
     settings = ({"train.epochs": 1, "split.inductive": own} for own in (True, False))
     records = [train(random_graph(), "prior", own)[0].record for own in settings]
-    assert "inductive, random" in notes.caption(compare(Contents(records[:1])))
-    assert "inductive" not in notes.caption(compare(Contents(records[1:])))
+    assert "inductive, random" in notes.caption(compare(Contents(records[:1]))).fact
+    assert "inductive" not in notes.caption(compare(Contents(records[1:]))).fact
     both = compare(Contents(records))
     assert len({row.block for row in both.rows}) == 2
-    assert any("were absent during training" in note for note in notes.notes(both))

@@ -4,15 +4,94 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.errors import BenchError, unknown_name
+from bench.models.metrics import METRICS
 from bench.report import names
-from bench.report.statistics.measures import Measure, measures_of
 from bench.store.folder import Contents
+from bench.store.records import Experiment, Record
 
 log = logging.getLogger(__name__)
+
+
+PER_CENT = "%"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric, or a cost such as seconds, which is never bold, tested or ranked.
+
+    Attributes:
+        scale: times this, a stored value is in `unit`.
+        sign: times this, a higher figure is better.
+        decimals: None for as many as give three digits.
+    """
+
+    title: str
+    unit: str = PER_CENT
+    scale: float = 100
+    sign: int = 1
+    is_score: bool = True
+    decimals: int | None = 1
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} (MB)" if self.unit == "MB" else self.title
+
+
+COSTS = {  # by the attribute of a record that holds each
+    "seconds": Measure("Seconds", "s", 1, -1, is_score=False, decimals=2),
+    "parameters": Measure("Parameters", "", 1, -1, is_score=False, decimals=0),
+    "peak_memory": Measure("Peak memory", "MB", 1e-6, -1, is_score=False),
+}
+
+
+def measures_of(records: Iterable[Record]) -> dict[str, Measure]:
+    """The built-in measures, and the user's own that these records were scored by."""
+    found = COSTS | {
+        name: Measure(metric.title, sign=metric.sign, decimals=1 if metric.sign > 0 else None)
+        for name, metric in METRICS.items()
+    }
+    for record in records:
+        for name, own in record.own_metrics.items():
+            found.setdefault(name, Measure(name, sign=1 - 2 * own.lower_is_better, decimals=None))
+            if not all(0 <= scores.get(name, 0) <= 1 for scores in record.scores.values()):
+                found[name] = replace(found[name], unit="", scale=1)
+    return found
+
+
+class Variant(NamedTuple):
+    """A model at some settings, as in `gcn (layers=3, residual=true)`."""
+
+    model: str
+    settings: tuple[tuple[str, str], ...] = ()
+
+    @staticmethod
+    def read(kind: str, text: str, stored: Sequence[str]) -> "Variant":
+        parts = re.fullmatch(r"(.+?)[\s(,]+([\w.]+=.*?)\)?", text.strip())
+        if text in stored or not parts:
+            return Variant(choose_model(kind, text, stored))
+        pairs = re.findall(r"([\w.]+)=(.*?)(?=[\s,]+[\w.]+=|$)", parts[2])
+        return Variant(choose_model(kind, parts[1], stored), tuple(pairs))
+
+    def keys_in(self, experiment: Experiment) -> list[str] | None:
+        """Its settings' full names, if the experiment is of this variant."""
+        held, keys = experiment.flat_settings, []
+        for name, text in self.settings:
+            key = next((k for k in (name, f"model.{name}", f"train.{name}") if k in held), None)
+            if key is None or not _spells(text, held[key]):
+                return None
+            keys.append(key)
+        return keys if experiment.model == self.model else None
+
+
+def _spells(text: str, value: Any) -> bool:
+    with suppress(ValueError):
+        return float(text) == value
+    return text.lower() in (names.value_text(value).lower(), str(value).lower())
 
 
 @dataclass(frozen=True)
@@ -22,21 +101,24 @@ class View:
     split: str = "test"
     datasets: Sequence[str] = ()
     models: Sequence[str] = ()
-    titles: Mapping[str, str] = field(default_factory=dict)
-    measures: Mapping[str, Measure] = field(default_factory=lambda: measures_of(()))
+    titles: Mapping[Variant, str] = field(default_factory=dict)  # also of datasets and metrics
+    measures: Mapping[str, Measure] = field(default_factory=dict)
 
     def measure(self, metric: str) -> Measure:
         measure = self.measures.get(metric) or Measure(metric)
-        if metric not in self.titles:
+        if not (title := self.titles.get(Variant(metric))):
             return measure
-        mark = "†" * names.uses_true_labels(metric)  # no name may hide it
-        return replace(measure, title=self.titles[metric].removesuffix(mark) + mark)
+        mark = "†" if names.uses_true_labels(metric) else ""  # no name may hide it
+        return replace(measure, title=title.removesuffix(mark) + mark)
 
     def dataset_name(self, dataset: str) -> str:
-        return self.titles.get(dataset) or names.dataset_name(dataset)
+        return self.titles.get(Variant(dataset)) or names.dataset_name(dataset)
 
     def model_name(self, model: str) -> str:
-        return self.titles.get(model) or names.model_name(model)
+        return self.titles.get(Variant(model)) or names.model_name(model)
+
+    def series(self, model: str, is_published: bool) -> str:
+        return self.model_name(model) + (names.PUBLISHED_MARK if is_published else "")
 
     def dataset_order(self, dataset: str) -> tuple[Any, ...]:
         return _place(dataset, self.datasets), *names.dataset_order(dataset)
@@ -120,33 +202,33 @@ def _chosen(
     return list(dict.fromkeys(name for part in parts for name in part or rest))
 
 
-def narrowed(contents: Contents, datasets: Sequence[str], models: Sequence[str]) -> Contents:
+def narrowed(contents: Contents, datasets: Sequence[str], models: Sequence[str] = ()) -> Contents:
     """What concerns these datasets and models. Naming none keeps all."""
 
     def kept(dataset: str, model: str | None) -> bool:
         return (not datasets or dataset in datasets) and (not models or model in (None, *models))
 
-    if not (datasets or models):
-        return contents
     return Contents(
         [r for r in contents.records if kept(r.experiment.dataset, r.experiment.model)],
         [f for f in contents.failures if kept(f.experiment.dataset, f.experiment.model)],
         [o for o in contents.omissions if kept(o.dataset, o.model)],
+        contents.manifest,
     )
 
 
 def match_titles(
     given: Mapping[str, str], contents: Contents, metrics: list[str]
-) -> dict[str, str]:
+) -> dict[Variant, str]:
     """Display names by stored name. One file may serve many runs, so a stray name only warns."""
-    if not given:
-        return {}
     datasets, models = list(stored_datasets(contents)), stored_models(contents)
     known = list(dict.fromkeys([*datasets, *models, *metrics, *names.DATASETS, *names.MODELS]))
-    titles = {}
+    experiments, titles = {own.trial[0]: own.experiment for own in contents.records}, {}
     for text, title in given.items():
         try:
-            titles[choose_model("name", text if text in known else _as_stored(text), known)] = title
+            variant = Variant.read("name", text, known)
+            if variant.settings and not any(variant.keys_in(e) for e in experiments.values()):
+                raise BenchError(f"No experiment here is {text}.")
+            titles[variant] = title
         except BenchError as error:
             log.warning("--names: %s It was not used.", str(error).partition(" Valid:")[0])
     view = View(titles=titles)

@@ -1,1 +1,0 @@
-"""The numbers behind tables and figures: rows, means, tests and ranks."""
