@@ -16,7 +16,6 @@ from bench.execute.protocol import Progress
 from bench.execute.resources import Resources
 from bench.models.catalog import resolve_model
 from bench.models.settings import TrainSettings
-from bench.models.spec import SHORTCUTS
 from bench.plan.examination import examined
 from bench.plan.experiments import Job, with_own_loss
 from bench.plan.overrides import split_names
@@ -128,9 +127,9 @@ def stored_job(experiment: Experiment, graphs: Graphs) -> Job:
     job = Job(experiment, spec, graph, graphs.data_dir)
     with suppress(BenchError):  # code that no longer builds has changed, or fails when it is run
         job = replace(job, spec=examined(job))
-    if job.spec.full_revision.removeprefix(SHORTCUTS) != experiment.revision.removeprefix(
-        SHORTCUTS
-    ):
+    revisions = job.spec.full_revision, experiment.revision
+    # A plain module's ends with the hash of its code. The rest says how the suite trained it.
+    if len({own.rpartition("+")[2] if job.spec.is_plain else own for own in revisions}) > 1:
         code = " or ".join(filter(None, [experiment.model_source, job.own_loss]))
         raise BenchError(f"the code of {code} has changed since")
     return job

@@ -42,7 +42,7 @@ RECIPES = {
     "batch norm": {"model.norm_layer": "batch"},
     "closed form": {"model.negative_mode": "closed_form", "train.loss": "focal"},
     "best epoch": {"train.select": "loss", "train.lr": 0.1, "train.pos_weight": "balanced"},
-    "masked": {"train.label_masking": 0.5},
+    "unmasked": {"train.label_masking": 0},
     "sampled": {"train.batch_size": 9, "train.fanout": 2, "train.pos_weight": "balanced"},
     "inductive": {"split.inductive": True},
 }
@@ -50,14 +50,15 @@ CASES = [(model, "multilabel") for model in (*MODELS, *OWN) if model != "corgcn"
 CASES += [(model, "multiclass") for model in ("ml-gcn", "cheb", "gat", "fusion", "prior", OWN[0])]
 CASES += [("ml-gcn", recipe) for recipe in ("deep", "batch norm", "closed form", "best epoch")]
 CASES += [("correct-and-smooth+mlp", "multilabel")]
-CASES += [("labels.py:LabelSage", "masked")]
+CASES += [("labels.py:LabelSage", "unmasked")]
 ON_PARTS = [(model, "sampled") for model in ("ml-gcn", "sage", "gat", "labels.py:LabelSage")]
 ON_PARTS += [("grand", "sampled"), ("corgcn", "sampled")]  # CorGCN seeks senders on the host
 ON_PARTS += [(model, "inductive") for model in ("gcn", "fusion", "label-propagation")]
 # The most copies and waits in a training step, where that is not none.
 IN_A_STEP = {
-    ("labels.py:LabelSage", "multilabel"): (0, 1),  # it indexes by a mask
-    ("labels.py:LabelSage", "masked"): (5, 6),  # the host chooses the labels to hide
+    ("labels.py:LabelSage", "unmasked"): (0, 1),  # it indexes by a mask
+    ("labels.py:LabelSage", "multilabel"): (5, 6),  # the host chooses the labels to hide
+    ("multifix", "multilabel"): (3, 3),  # likewise
 }
 
 

@@ -98,13 +98,7 @@ def fit(
         inference_mode=False,
         barebones=True,
     )
-    known = set(model.parameters())
     trainer.fit(model, datamodule=data)
-    for name in (name for name, weight in model.named_parameters() if weight not in known):
-        raise BenchError(
-            f"The parameter {name} was made after training began, and so was never trained. Make "
-            "it once, in the constructor."
-        )
     if data.validates and history.active.any() and history.epoch % interval and not stop_at:
         model.is_choosing_epoch = True
         trainer.validate(model, datamodule=data, verbose=False)

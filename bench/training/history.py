@@ -10,6 +10,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from bench.errors import BenchError
 from bench.models.metrics import METRICS
 from bench.models.packed.random import aside
 from bench.models.settings import TrainSettings
@@ -54,6 +55,17 @@ class History(Callback):
         self._steps: list[dict[str, Tensor]] = []  # still on the device
         self._points: dict[str, tuple[list[int], list[np.ndarray]]] = {}
         self._reported = time.monotonic(), 0
+
+    def on_train_start(self, trainer: Trainer, model: LightningModule) -> None:
+        self._parameters = set(model.parameters())  # moving to a device may have replaced them
+
+    def on_train_end(self, trainer: Trainer, model: LightningModule) -> None:
+        for name, weight in model.named_parameters():
+            if weight not in self._parameters:
+                raise BenchError(
+                    f"The parameter {name} was made after training began, and so was never "
+                    "trained. Make it once, in the constructor."
+                )
 
     def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
         curves = outputs.get("curves", {}) if outputs else {}

@@ -109,7 +109,7 @@ def test_a_renamed_label_shows_under_its_new_name(then):
 def test_a_failure_goes_when_its_model_is_mended_and_not_before():
     def run(fault, *options):
         code = "import torch\nclass Net(torch.nn.Linear):\n    def forward(self, x, edge_index):\n"
-        code += f"        return super().forward(x) * (1 if len(x) < 50 else {fault})\n"
+        code += f"        return super().forward(x) * ({fault} if self.training else 1)\n"
         Path("own_net.py").write_text(f"{code}def make(a, b): return Net(a, b)")
         arguments = "--datasets", "g", *SHORT[2:], "--seeds", 1, *options
         table = quick_command("run", *arguments, "--models", "own_net.py:make").stdout

@@ -130,7 +130,7 @@ def test_the_estimate_follows_the_path():
 
 def test_stored_experiments_of_either_path_are_verified_on_that_path():
     for own, takes in ({}, True), (PLAIN, False):
-        (job,) = plan_jobs("synthetic", SAGE, FEATURELESS | own)
+        (job,) = plan_jobs("synthetic", SAGE, FEATURELESS | {"synthetic.nodes": 1500} | own)
         assert stored_job(job.experiment, Graphs()).takes_shortcuts is takes
 
 

@@ -91,9 +91,7 @@ def test_it_passes_the_check_that_users_run(name):
     findings = list(
         check_model(name, overrides={f"model.{n}": SETTINGS[n] for n in own if n in SETTINGS})
     )
-    # MultiFix, as published, has a training node's own labels among its inputs.
-    expected = {"ok", "warning"} if name == "multifix" else {"ok"}
-    assert {finding.status for finding in findings} == expected, findings
+    assert {finding.status for finding in findings} == {"ok"}, findings
     assert len(findings) == 2 * (6 + MODELS[name].packs)
 
 

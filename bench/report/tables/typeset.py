@@ -178,7 +178,7 @@ def _tabular(panel: Panel, shrinks: bool) -> list[str]:
         return " & ".join(cells) + r" \\"
 
     columns = "".join(
-        "r" if place >= panel.labels else "l" if width < LONGEST_LABEL else "p{13em}"
+        "r" if place >= panel.labels else "l" if shrinks or width < LONGEST_LABEL else "p{13em}"
         for place, width in enumerate(_widths(panel))
     )
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]

@@ -35,8 +35,8 @@ HERE = Path(__file__).parent
 
 class Net(torch.nn.Linear):
     def forward(self, x, edge_index):
-        if self.training and not hasattr(self, "began"):
-            self.began = True
+        self.steps = getattr(self, "steps", 0) + self.training
+        if self.training and self.steps == 2:  # a rehearsal takes only one
             with open(HERE / f"{type(self).__name__}.log", "a") as log:
                 log.write(f"{os.getpid()}\\n")
             self.misbehave(len(Path(log.name).read_text().split()))

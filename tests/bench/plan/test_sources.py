@@ -99,13 +99,15 @@ def test_the_recipe_of_ogbn_arxiv_has_the_batch_normalisation_of_its_example():
         )
 
 
-def test_tables_show_a_datasets_usual_metric_first(made_up_actor):
-    def header(dataset):
+def test_tables_show_a_datasets_usual_metric_once(made_up_actor):
+    def header(dataset, **options):
         (job,) = plan_jobs(dataset, "gcn")
-        return render_table(factory.contents([factory.record(job.experiment, 0, 0.5)]), "md")
+        return render_table(
+            factory.contents([factory.record(job.experiment, 0, 0.5)]), "md", **options
+        )
 
-    assert "| Seeds | Accuracy | Micro-F1 |" in header("actor")
-    assert "| Seeds | Micro-F1 |" in header({"actor": random_graph(task="multiclass")})
+    assert "| Seeds | Micro-F1 |" in header("actor")
+    assert "| Method | actor<br>Accuracy |" in header("actor", layout="paper")
 
 
 def test_the_graphs_scored_by_roc_auc_choose_their_epoch_by_loss():

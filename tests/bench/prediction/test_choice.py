@@ -33,7 +33,7 @@ def test_the_best_on_validation_nodes_is_chosen_and_only_it_needs_weights():
         folder.record_path(record.experiment, record.seed).write_text(text)
 
     said = trained("--models gcn mlp --seeds 2 --output out.csv")
-    assert "Chose mlp" in said and "mlp 70.00, gcn 60.00" in said
+    assert "Chose mlp" in said and "gcn 60.00, mlp 70.00" in said
     assert "seed 0 alone" in said and "stored without weights" in said
     (weights,) = Path(FOLDER).rglob("*.pt")
     assert weights.match("mlp-*/seed-0.pt")
@@ -42,7 +42,7 @@ def test_the_best_on_validation_nodes_is_chosen_and_only_it_needs_weights():
 def test_models_that_fail_decline_or_cannot_be_kept_are_left_out():
     write("g", made_up())
     code = "import torch\nclass Net(torch.nn.Linear):\n    def forward(self, x, edge_index):\n"
-    code += "        return super().forward(x) * (1 if len(x) < 50 else 1 / 0)\n"
+    code += "        return super().forward(x) * (1 / 0 if self.training else 1)\n"
     Path("bad.py").write_text(f"{code}def make(a, b): return Net(a, b)")
     said = trained("train.shortcuts=false --models bad.py:make deepwalk prior --save-model kept")
     assert "bad:make is left out" in said and "deepwalk could label no other" in said

@@ -215,7 +215,7 @@ def test_a_model_whose_state_is_not_all_of_it_is_not_saved():
     code += "    def before_training(self, batch): self.shift = 1\n"
     code += "    def forward(self, batch):\n        found = super().forward(batch)\n"
     Path("net.py").write_text(f"{code}        return found._replace(logits=found[0] + self.shift)")
-    assert "in buffers" in trained("--models net.py:Net --save-model kept", 2)
+    assert "They lack shift" in trained("--models net.py:Net --save-model kept", 1)
     assert not Path("kept").exists()
 
 

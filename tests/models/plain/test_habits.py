@@ -139,6 +139,17 @@ def test_a_parameter_of_the_first_call_is_trained_and_saved():
     assert restored(job, 0, io.BytesIO(trial.weights))[0].module.late.abs().max() > 0.05
 
 
+def test_a_parameter_that_is_made_during_training_is_refused():
+    def grow(self, z):
+        self.steps = getattr(self, "steps", 0) + self.training
+        if self.steps == 3:
+            self.late = nn.Parameter(torch.zeros(1))
+        return z
+
+    with pytest.raises(BenchError, match=r"module\.late was made after training began"):
+        train(SINGLE, ending_in(grow), LAST)
+
+
 def test_weights_that_no_optimiser_would_find_are_refused():
     class InAList(Plain):
         def __init__(self, a, b):
