@@ -69,7 +69,8 @@ def caption(comparison: Comparison, *metrics: str) -> Note:
     splits = f"Split{' (train/validation/test)' if '/' in splits else ''}: {splits}."
     said += [] if is_paper else [splits]
     if multilabel := [row for row in rows if row.experiment.task == "multilabel"]:
-        said.append(f"Decision rule: {_rules(multilabel, names.decision_text)}.")
+        where = " on multi-label data" if len(multilabel) < len(rows) else ""
+        said.append(f"Decision rule{where}: {_rules(multilabel, names.decision_text)}.")
     if lower := [measure.title for measure in scores if measure.sign < 0]:
         said.append(f"Lower is better for {listed(lower)}.")
     if any(map(names.uses_true_labels, held)):

@@ -123,7 +123,7 @@ def test_the_caption_and_notes():
     text = render_table(stored, "md")
     for expected in (
         "published for Cora; random 60%/20%/rest for Yeast",
-        "Decision rule: threshold 0.5",
+        "Decision rule on multi-label data: threshold 0.5",
         "Not available: Movie. No host answered.",
         "MLP declined Yeast. It needs features.",
         "Failed: GCN on Yeast, seed 7. The loss is NaN.",
