@@ -223,6 +223,7 @@ def note_command(folder: ResultsFolder, jobs: Sequence[Job], stored: Contents) -
     """Make these the experiments that were run last, unless the manifest says so already."""
     asked = {job.experiment.identity: job.asked for job in jobs}
     known = {identity for command in stored.manifest for identity in command.experiments}
+    known &= {own.trial[0] for own in (*stored.records, *stored.failures)}
     if asked.keys() - (known - superseded(stored)):
         folder.add_command(Command(time=datetime.now(UTC).isoformat(), experiments=asked))
 

@@ -20,7 +20,7 @@ from bench.plan.config import Config
 from bench.plan.estimates import estimate
 from bench.plan.packs import Pack
 from bench.plan.request import Request
-from bench.plugins import describe_error, running_users_code
+from bench.plugins import describe_error, forget, running_users_code
 from bench.plugins.files import sources_digest
 from bench.store.records import Failure
 from bench.training.fit import quiet_lightning
@@ -75,6 +75,8 @@ def train(
             and isinstance(file, Path)
             and str(file).isprintable()
         }
+        if late and isinstance(target := pack.job.spec.target, str):
+            forget(target)  # or the next task would not be seen to read them
         return [_with_files(outcome, late) for outcome in outcomes]
     except Exception as error:
         return TaskError(

@@ -15,7 +15,7 @@ from bench.errors import BenchError
 from bench.host import free_memory, is_out_of_memory, memory_capped
 from bench.models.spec import NO_FEATURES, ModelSpec, Traits
 from bench.plan.experiments import Job, data_module, model_arguments
-from bench.plugins import describe_error, running_users_code
+from bench.plugins import describe_error, forget, running_users_code
 
 if TYPE_CHECKING:
     from bench.datamodules.datamodule import GraphDataModule
@@ -62,6 +62,8 @@ def examined(job: Job, if_shortcuts_pay: bool = True) -> ModelSpec:
     from bench.models.packed.random import aside, seed_globals
 
     free = free_memory()
+    if isinstance(job.spec.target, str):
+        forget(job.spec.target)
     with aside(), running_users_code() as reading:
         job.spec.load_class()  # a seed that is set on import does no harm
         seed_globals(SEED)

@@ -18,6 +18,7 @@ from bench.models.spec import SHORTCUTS, ModelSpec, without_draws
 from bench.plan.recipes import Recipe
 from bench.plan.sources import Source
 from bench.plugins import is_plugin, spec_digest, spec_sources
+from bench.plugins.files import sources_digest
 from bench.settings import Settings
 from bench.store.records import Asked, Experiment
 
@@ -69,7 +70,11 @@ class Job:
 
     @property
     def asked(self) -> Asked:
-        code = {self.spec.name: without_draws(self.spec.revision)}
+        spec, revision = self.spec, without_draws(self.spec.revision)
+        code = {f"{self}: {file}": sources_digest(own) for file, own in spec.more_sources.items()}
+        code[spec.name] = revision
+        if spec.prefixes and not spec.is_built_in:  # it shares the code of the model that it wraps
+            code[spec.name.split("+", len(spec.prefixes))[-1]] = revision.rpartition("+")[2]
         if loss := self.own_loss:
             code[Path(loss).name] = spec_digest(loss)
         return Asked(code=code, departures=list(self.departures))

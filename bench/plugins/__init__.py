@@ -152,6 +152,12 @@ def _import_plugin(place: str) -> ModuleType:
     return module
 
 
+def forget(spec: str) -> None:
+    """Its next load starts afresh, so that what it remembers of a file is read and seen again."""
+    place = absolute_spec(spec).rsplit(":", 1)[0]
+    _imported.pop((_relocated.get(place, place), Path.cwd()), None)
+
+
 def load_module(spec: str) -> ModuleType:
     return _load(spec).module
 

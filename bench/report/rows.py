@@ -1,12 +1,13 @@
 """Records grouped into the rows of a table, each labelled by what sets it apart."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from bench.errors import BenchError
 from bench.report import names
 from bench.report.view import View
 from bench.store.folder import Contents
@@ -128,7 +129,12 @@ def make_rows(
             first = [copies[0] for copies in seeds.values()]
             rows.append(Row(experiment, first, failures, device, identity in published))
     datasets = grouped(rows, lambda row: row.dataset).values()
-    labelled = [row for own in datasets for row in _with_variants(_with_protocols(own), view)]
+    rows = [row for own in datasets for row in _with_protocols(own)]
+    models = grouped(rows, lambda row: (row.model, row.published)).values()
+    labelled = [row for own in models for row in _with_variants(own, view)]
+    for row, *others in grouped(labelled, lambda row: (row.block, row.method)).values():
+        if others:
+            raise BenchError(f"--names would call two rows {row.name}. Give each its own name.")
 
     def order(row: Row) -> tuple[Any, ...]:
         block = view.dataset_order(row.dataset), settings_order(row.protocol)
@@ -207,27 +213,30 @@ def _with_protocols(rows: list[Row]) -> list[Row]:
 
 
 def _with_variants(rows: list[Row], view: View) -> Iterable[Row]:
-    for versions in grouped(rows, lambda row: (row.model, row.published)).values():
-        settings = [
-            {k: v for k, v in e.flat_settings.items() if not k.startswith(PROTOCOL_SECTIONS)}
-            | {"revision": e.revision}
-            for e in (row.experiment for row in versions)
-        ]
-        labelled = list(zip(versions, _differences(settings), strict=True))
-        is_clear = len({repr([r.protocol, own, r.device]) for r, own in labelled}) == len(labelled)
-        for row, variant in labelled:
-            variant |= {} if is_clear else {"experiment": row.experiment.identity[:8]}
-            titled = [
-                (keys, title)
-                for own, title in view.titles.items()
-                if (keys := own.keys_in(row.experiment))
-            ]
-            named, title = max(titled, key=lambda own: len(own[0]), default=([], ""))
-            title = title or view.model_name(row.model)
-            yield replace(
-                row,
-                variant=variant,
-                named=named,
-                dataset_name=view.dataset_name(row.dataset),
-                model_name=title + names.PUBLISHED_MARK if row.published else title,
-            )
+    """One model's rows. A setting that varies on one dataset is named on all of them."""
+    settings = {
+        row: {k: v for k, v in e.flat_settings.items() if not k.startswith(PROTOCOL_SECTIONS)}
+        | {"revision": e.revision}
+        for row, e in ((row, row.experiment) for row in rows)
+    }
+    varied = {
+        key
+        for siblings in grouped(rows, lambda row: row.dataset).values()
+        for own in _differences([settings[row] for row in siblings])
+        for key in own
+    }
+    variants = {row: {k: v for k, v in settings[row].items() if k in varied} for row in rows}
+    alike = Counter((row.block, repr(variants[row])) for row in rows)
+    for row, variant in variants.items():
+        if alike[row.block, repr(variant)] > 1:
+            variant = variant | {"experiment": row.experiment.identity[:8]}
+        titles = [(own.keys_in(row.experiment) or [], title) for own, title in view.titles.items()]
+        named, title = max(titles, key=lambda own: len(own[0]), default=([], ""))
+        title = title if named else view.model_name(row.model)
+        yield replace(
+            row,
+            variant=variant,
+            named=named,
+            dataset_name=view.dataset_name(row.dataset),
+            model_name=title + names.PUBLISHED_MARK if row.published else title,
+        )

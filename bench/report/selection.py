@@ -80,7 +80,7 @@ def validation_mean(records: Sequence[Record], metric: str) -> float:
 
 
 def best_on_validation(candidates: Sequence[Sequence[Record]], metric: str | None = None) -> int:
-    """The place of the best, and of equals the first. Every choice in the suite is made here.
+    """The place of the best, and of equals the first.
 
     Only those that finished the most seeds take part, and they meet on the seeds that they share.
     """

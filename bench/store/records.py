@@ -259,8 +259,8 @@ class Asked(Stored):
     """What a command knew of an experiment, and its records cannot tell.
 
     Attributes:
-        code: a hash of its model's code, and of a user's loss, by name. Unlike the revision, it is
-            the same on every graph and under all settings.
+        code: by name, a hash of each thing that its revision joins into one: the model's code, a
+            user's loss, and the files that they read on this graph.
         departures: the settings that are not at the config's or the constructor's own values.
     """
 

@@ -18,22 +18,22 @@ class Schedule(NamedTuple):
 
     @property
     def curve(self) -> str | None:
-        """The one that it watches, if any. Any name but a loss stands for a score."""
+        """The one that it watches, if any: a loss if it minimises, and else a score."""
         if not isinstance(self.scheduler, ReduceLROnPlateau):
             return None
-        if "loss" in self.monitor:
+        if self.scheduler.mode == "min":
             return "train/loss" if "train" in self.monitor else "val/loss"
         return "val/macro_f1" if "macro" in self.monitor else "val/micro_f1"
 
     def advance(self, steps: int, steps_an_epoch: int, curves: dict[str, Tensor]) -> None:
-        """After so many steps. `curves` has the latest value of each."""
+        """After so many steps. `curves` has the values that are new since they were last read."""
         period = self.frequency * (1 if self.interval == "step" else steps_an_epoch)
         if not steps or steps % period:
             return
         if self.curve is None:
             self.scheduler.step()
         elif self.curve in curves:
-            self.scheduler.step(float(curves[self.curve]))
+            self.scheduler.step(float(curves.pop(self.curve)))
 
 
 def _parts(returned: Any, **options: Any) -> Iterator[Optimizer | Schedule]:

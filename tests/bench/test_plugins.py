@@ -241,3 +241,13 @@ def test_a_worker_trains_several_models_that_bring_pyg_in(write):
     models = "--models", "own_a.py:make", "own_b.py:make"
     done = command(*TINY_RUN, *models, "--seeds", 2, "--workers", 2)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_file_that_the_model_remembers_counts_for_every_job(write):
+    top = (
+        "import functools\nWIDTH = 1\nwidth = functools.cache(lambda: float(open('w.txt').read()))"
+    )
+    write({"own_net.py": HIDDEN + top + NET.format(in_factory="pass", in_forward="width()")})
+    write({"w.txt": "2"})
+    jobs = plan_jobs("synthetic", "own_net.py:make", TINY | {"train.lr": [0.1, 0.2]})
+    assert [[file.name for file in job.spec.more_sources] for job in jobs] == [["w.txt"]] * 2

@@ -108,3 +108,22 @@ def test_candidates_meet_on_the_seeds_that_they_share():
     blind = [own.model_copy(update={"scores": {}}) for own in first]
     with pytest.raises(BenchError, match="no validation micro_f1"):
         best_on_validation([first, blind])
+
+
+def test_an_edit_hides_the_rows_under_a_prefix_and_an_edited_file_those_of_other_settings():
+    Path("factor.txt").write_text("1")
+    reads = "float(open('factor.txt').read()), x"
+    run(reads, "--models", "ml-gcn+net.py:Net")
+    Path("factor.txt").write_text("2")
+    run(reads, "--set", "model.scale=2")
+    assert [line["model"] for line in lines()] == ["ml-gcn+net:Net", "net:Net"]
+    run(f"2 * {reads}")
+    assert [line["model"] for line in lines()] == ["net:Net"]
+
+
+def test_a_variant_that_ran_alone_on_a_dataset_keeps_its_name_and_no_two_share_one():
+    tried = ("yeast", 2), ("yeast", 3), ("cora", 3)
+    stored = contents(*(records(d, "gcn", [0.5], {"model.layers": n}) for d, n in tried))
+    assert "GCN (layers=3) on Cora" in cells(stored)
+    with pytest.raises(BenchError, match="Give each its own name"):
+        cells(stored, names={"gcn (layers=2)": "Ours", "gcn (layers=3)": "Ours"})

@@ -216,6 +216,20 @@ def test_an_own_optimiser_and_scheduler_train_as_in_a_plain_loop():
     np.testing.assert_allclose(logits(Optimises, LAST | {"train.lr": 9}), expected, atol=1e-4)
 
 
+def test_a_plateau_is_judged_by_new_validations_only():
+    class Patient(Plain):
+        def configure_optimizers(self):
+            optimizer = torch.optim.Adam(self.parameters(), 0.001)
+            return [optimizer], [torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=2)]
+
+    class Steady(Plain):
+        def configure_optimizers(self):
+            return torch.optim.Adam(self.parameters(), 0.001)
+
+    seldom = LAST | {"train.epochs": 15, "train.validate_every": 5}
+    np.testing.assert_array_equal(logits(Patient, seldom), logits(Steady, seldom))
+
+
 def test_a_module_that_reads_labels_cannot_learn_to_copy_its_own():
     class Copies(Plain):
         def forward(self, x, edge_index, y_train):
