@@ -26,7 +26,7 @@ LIBRARIES = 500 * 2**20
 PYG = 100 * 2**20
 LARGEST_COMPARED = 2**28  # a tensor of the plain path, for the shortcuts to be compared with it
 
-FRAGMENTATION = 3  # a plain module's freed tensors leave gaps that larger ones do not fit
+FRAGMENTATION = 4  # a plain module's freed tensors leave gaps that larger ones do not fit
 STEP_WORK = 2.5e7  # what the calls of one step cost however small the graph, in multiply-adds
 USUAL_HOPS = 3  # of a plain module, for advice on mini-batches
 PHASES = "train", "val", "test"
