@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -228,7 +229,7 @@ def gain_figure() -> Plot:
         "Default recipes": compared("default", "micro_f1", MAIN_MODELS),
         "Both tuned equally": compared("fair", "micro_f1"),
     }
-    after = {"color": "#009E73", "marker": "^", "linestyle": "none"}
+    after: dict[str, Any] = {"color": "#009E73", "marker": "^", "linestyle": "none"}
     looks = dict(zip(sides, [after | {"markerfacecolor": "white"}, after], strict=True))
     datasets = list(compared("fair", "micro_f1").cells["dataset_name"].unique())
     frame = pd.concat(own.cells.assign(side=side, title="") for side, own in sides.items())
