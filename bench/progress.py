@@ -35,8 +35,9 @@ def _training_of(job: Job) -> str:
 
 def announce(jobs: Sequence[Job], packs: Sequence[Pack], hardware: Hardware) -> None:
     for job in jobs:
-        if not job.spec.is_built_in:
-            log.info("%s trains with %s.", job, _training_of(job))
+        if not job.spec.is_built_in and job.candidate <= 1:
+            verb = "starts its search" if job.candidate else "trains"
+            log.info("%s %s with %s.", job, verb, _training_of(job))
     if not (packs := [pack for pack in packs if not pack.refusal]):
         return
     places = hardware.places

@@ -126,6 +126,7 @@ def rescore(path: Path, own: Sequence[UsersMetric], graphs: Graphs) -> Rescored:
     wanting = [
         record
         for record in folder.read().records
+        if not folder.is_dropped(record)
         if _lacks_any(record)
         or folder.lacks_by_label(record)
         or not all(m.is_in(record) for m in own)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 _COMPARING = list(inspect.signature(compare).parameters)[1:]
-_TABLE_OPTIONS = [*_COMPARING, "caption", "label", "standalone"]
+_TABLE_OPTIONS = [*_COMPARING, "caption", "label", "standalone", "candidates"]
 _FIGURE_OPTIONS = [*(name for name in _COMPARING if name not in ("layout", "by")), "figure_width"]
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,20 +16,21 @@ from bench.execute.protocol import Progress
 from bench.execute.resources import Resources
 from bench.plan.config import MOST_SEEDS, Config
 from bench.plan.experiments import Job
-from bench.plan.packs import Pack, Shard, make_packs, refuse_if_none_fits, seeds_named
+from bench.plan.packs import Pack, Shard, make_packs, refuse_if_none_fits
 from bench.plan.request import Overrides, Plan, Request
 from bench.plan.sources import is_built_in
 from bench.progress import RunProgress, announce, describe_plan
 from bench.report.rows import grouped
-from bench.report.selection import superseded
+from bench.report.selection import beaten, superseded
 from bench.report.tables import table_paths, write_tables
 from bench.results import Results
 from bench.store.archive import refuse_archived
 from bench.store.files import StorageError
 from bench.store.folder import Contents, ResultsFolder, Trial
-from bench.store.records import UNSAVED, Command, Failure, TrialId
+from bench.store.records import UNSAVED, Command, Failure, Record, TrialId
 from bench.tracking.options import Tracking
 from bench.tracking.tracker import Tracker
+from bench.tuning.search import searching
 
 log = logging.getLogger(__name__)
 MOST_TRIALS = 500_000
@@ -47,7 +49,7 @@ def run(
     models: Any = None,
     *,
     seeds: int | None = None,
-    config: str | Path = "default",
+    config: str | Path | Config = "default",
     overrides: Overrides = None,
     results: str | Path | None = None,
     strict: bool = False,
@@ -74,8 +76,9 @@ def run(
     Raises `BenchError` on bad input. Failed trials do not raise; they are in `.failures`.
     """
     request = Request.read(datasets, models, config, overrides, data_dir)
-    seeds = request.config.seeds if seeds is None else seeds
-    check_count("--seeds", seeds, MOST_SEEDS)
+    if seeds is not None:
+        check_count("--seeds", seeds, MOST_SEEDS)
+    request = searching(replace(request, seeds=seeds))
     part, where = Shard.parse(shard) if shard else Shard(), Resources.parse(resources)
     folder = open_folder(results, request.config)
     tracking = Tracking.parse(wandb, wandb_project, wandb_entity, wandb_tags)
@@ -84,8 +87,8 @@ def run(
         stored = folder.read(set_aside_damaged=not dry_run)
         plan = request.plan(stored)
         request.inputs.protect(table_paths(folder.path), "Choose another --results")
-        trials = _trials(plan.jobs, seeds, part)
-        missing = _missing(plan.jobs, trials, stored, folder, save_weights)
+        trials = _trials(plan, seeds or request.config.seeds, part)
+        missing = _missing(plan, trials, stored, folder, save_weights)
         capacity = pool.hardware.capacity
         packs = make_packs(missing, capacity, where.pack_size, keep_weights=save_weights)
         if sum(len(pack.seeds) for pack in packs) == len(trials):
@@ -95,49 +98,58 @@ def run(
         if dry_run:
             describe_plan(packs, plan.jobs)
         else:
-            tracker.start(stored.only(trials).records)
+            tracker.start(Contents() if plan.searches else stored.only(trials))
             stored, failed = _carry_out(plan, packs, pool, folder, stored, tracker)
+            if plan.searches:  # only now is it known which trials are chosen
+                tracker.send(stored.only(trials))
             if part.count == 1:  # a shard holds only some of each experiment's seeds
                 tracker.compare(stored.only(trials))
 
     found = stored.only(trials)
     # A record from before hides the failure of a trial that was run again for its weights.
     failures = list({own.trial: own for own in (*found.failures, *failed)}.values())
-    outcome = Results(found.records, failures, plan.omissions, stored.manifest, folder.path, stored)
+    outcome = Results(found.records, failures, plan.omissions, found.manifest, folder.path, stored)
     _check_complete(plan, strict, outcome)
     return outcome
 
 
-def _trials(jobs: Sequence[Job], seeds: int, shard: Shard) -> set[TrialId]:
+def _trials(plan: Plan, seeds: int, shard: Shard) -> set[TrialId]:
     """Those that this command answers for."""
-    if len(jobs) * seeds > MOST_TRIALS:
+    counts = dict.fromkeys((job.experiment.identity for job in plan.jobs), seeds)
+    counts |= {identity: own.seeds for own in plan.searches for identity in own.candidates}
+    jobs, seeds = plan.jobs, max(counts.values(), default=0)
+    if sum(counts.values()) > MOST_TRIALS:
         raise BenchError(
             f"{len(jobs):,} experiments of {seeds:,} seeds are past the limit of "
             f"{MOST_TRIALS:,} trials in one run. Lower --seeds, or run fewer at a time."
         )
     for graph, rule in dict.fromkeys((job.graph, job.split_rule) for job in jobs):
         warn_of_untrained_labels(graph, rule, range(seeds))
-    identities = [job.experiment.identity for job in jobs]
-    return {(identity, seed) for identity in identities for seed in shard.seeds(identity, seeds)}
+    return {(own, seed) for own, count in counts.items() for seed in shard.seeds(own, count)}
 
 
 def _missing(
-    jobs: Sequence[Job],
-    trials: set[TrialId],
-    stored: Contents,
-    folder: ResultsFolder,
-    needs_weights: bool,
+    plan: Plan, trials: set[TrialId], stored: Contents, folder: ResultsFolder, needs_weights: bool
 ) -> list[tuple[Job, list[int]]]:
-    """The seeds that each job has yet to train."""
+    """The seeds that each job has yet to train, or to train again for the files beside a record."""
+    jobs, records = plan.jobs, {record.trial: record for record in stored.only(trials).records}
     filed = {job.experiment.identity: job.experiment for job in jobs}
-    done = {
-        record.trial
-        for record in stored.only(trials).records
-        if not needs_weights
-        or folder.weights_path(record.experiment, record.seed).exists()
-        or folder.weights_path(filed[record.experiment.identity], record.seed).exists()
-        or any(warning.startswith(UNSAVED) for warning in record.warnings)
-    }
+    lost = {own.trial for own in beaten(plan.searches, records, {seed for _, seed in trials})}
+    candidates = {own for c in stored.manifest for s in c.searches for own in s.candidates}
+
+    def is_whole(record: Record) -> bool:
+        identity, seed = record.trial
+        if identity in candidates and folder.is_dropped(record):
+            return False
+        return (
+            not needs_weights
+            or any(
+                folder.weights_path(e, seed).exists() for e in (record.experiment, filed[identity])
+            )
+            or any(warning.startswith(UNSAVED) for warning in record.warnings)
+        )
+
+    done = {trial for trial, record in records.items() if trial in lost or is_whole(record)}
     log.info("%d of %d trials are already in %s.", len(done), len(trials), folder.path)
     left = grouped(sorted(trials - done), lambda trial: trial[0])
     return [(job, [seed for _, seed in left.get(job.experiment.identity, ())]) for job in jobs]
@@ -153,11 +165,12 @@ def _carry_out(
 ) -> tuple[Contents, list[Failure]]:
     """Train, store and write the tables. Gives all that the folder then holds, and what failed."""
     try:
-        note_command(folder, plan.jobs, before)
+        stored = note_command(folder, plan, before)
         for omission in plan.omissions:
             folder.add_omission(omission)
-        failed = train_and_store(packs, pool, folder, tracker) if packs else []
-        return refresh(folder, plan.jobs), failed
+        watching = None if plan.searches else tracker
+        failed = train_and_store(packs, pool, folder, stored, watching) if packs else []
+        return refresh(folder, plan.jobs, None if packs or plan.omissions else stored), failed
     except StorageError as error:
         if packs:
             raise
@@ -166,7 +179,7 @@ def _carry_out(
 
 
 def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
-    path = Path(results or Path("results") / config.name)
+    path = Path(results or config.results or Path("results") / config.name)
     existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
     if not existing.is_dir():
         raise BenchError(f"--results {path} is, or lies in, a file. Name a folder.")
@@ -175,12 +188,19 @@ def open_folder(results: str | Path | None, config: Config) -> ResultsFolder:
 
 
 def train_and_store(
-    packs: Sequence[Pack], pool: Pool, folder: ResultsFolder, tracker: Tracker | None = None
+    packs: Sequence[Pack],
+    pool: Pool,
+    folder: ResultsFolder,
+    stored: Contents,
+    tracker: Tracker | None = None,
 ) -> list[Failure]:
+    """A candidate that an earlier one has beaten keeps only its record."""
     folder.check_writable()
     tracker = tracker or Tracker(Tracking(), folder)
     pool.submit(packs)
     warned, failed = set(), []
+    records, candidates = {record.trial: record for record in stored.records}, stored.candidates
+    searches = [search for command in stored.manifest for search in command.searches]
     with RunProgress(packs) as progress:
         for pack, news in pool.events():
             job = pack.job
@@ -191,27 +211,34 @@ def train_and_store(
             for trial in (outcome for outcome in news if isinstance(outcome, Trial)):
                 folder.add(trial)
                 tracker.stored(trial.record)
-                for warning in trial.record.warnings:
+                records[trial.record.trial] = trial.record
+                for warning in () if job.candidate else trial.record.warnings:
                     if (job.experiment.identity, warning) not in warned:
                         warned.add((job.experiment.identity, warning))
                         log.warning("%s %s.", job, warning)
+            own = [search for search in searches if job.experiment.identity in search.candidates]
+            for record in beaten(own, records, pack.seeds):
+                if record.experiment.identity in candidates:
+                    folder.drop_side_files(record)
             failures = [outcome for outcome in news if isinstance(outcome, Failure)]
             for failure in failures:
                 folder.add_failure(failure)
                 tracker.failed(failure)
             for reason, alike in grouped(failures, lambda failure: failure.reason).items():
-                log.error("%s, %s failed: %s", job, seeds_named([f.seed for f in alike]), reason)
+                log.error(
+                    "%s failed: %s", replace(pack, seeds=tuple(f.seed for f in alike)), reason
+                )
             failed += failures
             progress.finished(pack)
     return failed
 
 
-def refresh(folder: ResultsFolder, jobs: Sequence[Job]) -> Contents:
+def refresh(folder: ResultsFolder, jobs: Sequence[Job], stored: Contents | None = None) -> Contents:
     """Bring the folder up to date with these jobs' data and code, and write its tables."""
     for job in {(j.experiment.dataset, j.experiment.fingerprint): j for j in jobs}.values():
         if not is_built_in(job.experiment.dataset_source):
             folder.name_labels(job.experiment, job.graph.label_names)
-    written, stored = None, folder.read()
+    written, stored = None, stored or folder.read()
     while stored != written:  # another command may store more in the meantime
         if stored.records or stored.failures:
             write_tables(stored, folder.path)
@@ -219,13 +246,23 @@ def refresh(folder: ResultsFolder, jobs: Sequence[Job]) -> Contents:
     return stored
 
 
-def note_command(folder: ResultsFolder, jobs: Sequence[Job], stored: Contents) -> None:
+def note_command(folder: ResultsFolder, plan: Plan, stored: Contents) -> Contents:
     """Make these the experiments that were run last, unless the manifest says so already."""
-    asked = {job.experiment.identity: job.asked for job in jobs}
-    known = {identity for command in stored.manifest for identity in command.experiments}
-    known &= {own.trial[0] for own in (*stored.records, *stored.failures)}
-    if asked.keys() - (known - superseded(stored)):
-        folder.add_command(Command(time=datetime.now(UTC).isoformat(), experiments=asked))
+    held, candidates = (
+        {own.trial[0] for own in (*stored.records, *stored.failures)},
+        stored.candidates,
+    )
+    asked = {job.experiment.identity: job.asked for job in plan.jobs}
+    for identity in asked.keys() & held - candidates:  # a search hides no earlier result
+        asked[identity] = asked[identity].model_copy(update={"is_candidate": False})
+    known = held & {identity for command in stored.manifest for identity in command.experiments}
+    known -= superseded(stored) | (set() if plan.searches else candidates)
+    searches = stored.searches
+    if asked.keys() <= known and all(searches.get(own.key) == own for own in plan.searches):
+        return stored
+    command = Command(time=datetime.now(UTC).isoformat(), experiments=asked, searches=plan.searches)
+    folder.add_command(command)
+    return replace(stored, manifest=[*stored.manifest, command])
 
 
 def _check_complete(plan: Plan, strict: bool, results: Results) -> None:

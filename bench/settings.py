@@ -38,7 +38,10 @@ class Settings(BaseModel):
                 raise BenchError(f"Bad {section} settings: {reason}.") from None
             key = f"{section}.{fault['loc'][0]}"
             if fault["type"] == "missing":
-                raise BenchError(f"{key} has no default. Add --set {key}=VALUE.") from None
+                raise BenchError(
+                    f"{key} has no default. Add --set {key}=VALUE. To search it instead, give it "
+                    "values in the search_space of the model, or in the `search` of a config."
+                ) from None
             shown = textwrap.shorten(repr(fault["input"]), 200, placeholder="…")
             raise BenchError(f"Bad setting {key}={shown}: {reason}.") from None
 

@@ -85,7 +85,7 @@ class NodeClassifier(LightningModule):
         self.settings: Any = self.Settings.parse(settings, "model")
         multilabel = task == "multilabel"
         recipe = TrainSettings.parse(dict(train or {}), "train").with_masking(self.reads_labels)
-        self.recipe, warning = recipe.for_task(multilabel, out_channels)
+        self.recipe, warning = recipe.with_objective("micro_f1").for_task(multilabel, out_channels)
         if warning:
             log.warning("%s.", warning)
         rule = DecisionSettings.parse(dict(decision or {}), "decision")

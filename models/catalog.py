@@ -27,7 +27,13 @@ _TABLES = 8  # floats for each logit, of a model that is solved in one step
 _DROPOUT = {"low": 0.0, "high": 0.8, "step": 0.1}
 _RESTART = {"low": 0.05, "high": 0.8, "log": True}
 _WIDTH = {"hidden": [32, 64, 128, 256], "dropout": _DROPOUT}
-_LAYERS = _WIDTH | {"layers": [2, 3]}
+_LAYERS = _WIDTH | {"layers": [2, 3], "input_dropout": [0.0, 0.0, 0.25, 0.5]}
+_STACK = _LAYERS | {  # with the options of Luo, Shi and Wu
+    "layers": [1, 2, 2, 3, 3, 4],
+    "norm_layer": ["none", "layer", "batch"],
+    "learned_residual": [False, True],
+    "linear_head": [False, True],
+}
 
 
 def _add(name: str, title: str, summary: str, target: str, **details: Any) -> None:
@@ -99,7 +105,7 @@ _add(
     settings=settings.GCNSettings,
     packs=True,
     shape=_gcn,
-    space=_LAYERS,
+    space=_STACK,
 )
 _add(
     "partly-ml-gcn",
@@ -109,7 +115,7 @@ _add(
     settings=settings.PartlyMLGCNSettings,
     packs=True,
     shape=_gcn,
-    space=_LAYERS,
+    space=_STACK,
 )
 _add(
     "ml-gcn",
@@ -119,7 +125,7 @@ _add(
     settings=settings.MLGCNSettings,
     packs=True,
     shape=_gcn,
-    space=_LAYERS,
+    space=_STACK,
 )
 _add(
     "prior",
@@ -195,7 +201,7 @@ _add(
     settings=settings.StackSettings,
     packs=True,
     shape=lambda model, sizes: layered(model, terms=2),
-    space=_LAYERS,
+    space=_STACK,
 )
 _add(
     "gat",
@@ -206,7 +212,7 @@ _add(
     shape=lambda model, sizes: layered(model)._replace(
         an_edge=32 + 8 * max(model.heads, model.output_heads), outputs=7 * model.output_heads
     ),
-    space=_LAYERS | {"attention_dropout": [0.0, 0.3, 0.6]},
+    space=_STACK | {"attention_dropout": [0.0, 0.3, 0.6]},
 )
 _add(
     "appnp",
@@ -361,7 +367,12 @@ def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
         revision = sources_digest(*sources.values())
     else:
         revision, sources = object_sources(target)
-    spec = ModelSpec(name, name, "your model", target, revision=revision, sources=sources)
+    space = getattr(loaded, "search_space", {})
+    if not isinstance(space, dict) or not all(isinstance(key, str) for key in space):
+        raise BenchError(f'The search_space of {name} is a dict, such as {{"hidden": [32, 64]}}.')
+    spec = ModelSpec(
+        name, name, "your model", target, revision=revision, sources=sources, space=space
+    )
     if not is_classifier(loaded):
         from bench.models.plain import settings_of, takes_any_setting
 
@@ -375,6 +386,7 @@ def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
     return replace(
         spec,
         parent=parent.name,
+        space={n: v for n, v in parent.space.items() if n in loaded.Settings.model_fields} | space,
         shape=parent.shape if issubclass(loaded.Settings, parent.settings) else spec.shape,
         on_host=parent.on_host,
         traits=parent.traits,

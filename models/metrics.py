@@ -34,10 +34,6 @@ class Metric:
         """Times this, a higher score is better."""
         return -1 if self.lower_is_better else 1
 
-    def merit(self, score: float) -> float:
-        """The score, turned so that 1 is best."""
-        return 1 - score if self.lower_is_better else score
-
     def why_undefined(self, multilabel: bool, labels: int) -> str | None:
         """What it is about a graph that leaves it without this metric, if anything."""
         if self.task and multilabel != (self.task == "multilabel"):

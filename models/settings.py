@@ -223,7 +223,9 @@ class TrainSettings(Settings):
     @field_validator("select", mode="before")
     @classmethod
     def _find_metric(cls, select: Any) -> str:
-        if (name := str(select).lower()) not in (valid := [*OBJECTIVES, "loss", "last"]):
+        if (name := str(select).lower()) not in (
+            valid := [*OBJECTIVES, "objective", "loss", "last"]
+        ):
             reason = "its decisions read the true labels; " if name in METRICS else ""
             raise ValueError(f"{reason}give one of {', '.join(valid)}")
         return name
@@ -251,6 +253,18 @@ class TrainSettings(Settings):
         if self.label_masking != "auto":
             return self
         return self.model_copy(update={"label_masking": MASKED if reads_labels else 0.0})
+
+    def with_objective(self, metric: str) -> Self:
+        """With `select=objective` decided. Accuracy is micro-F1, which every validation has."""
+        if self.select != "objective":
+            return self
+        return self.model_copy(update={"select": "micro_f1" if metric == "accuracy" else metric})
+
+    def stopping_early(self) -> Self:
+        """Once the validation score has not risen for a quarter of the epochs."""
+        patience = min(self.patience or self.epochs, max(self.epochs // 4, 1))
+        select = "objective" if self.select == "last" else self.select
+        return self.model_copy(update={"select": select, "patience": patience})
 
     def for_task(self, multilabel: bool, labels: int = 2) -> tuple[Self, str | None]:
         """These settings without the other task's weights, and a warning if there were any."""

@@ -133,7 +133,7 @@ class ModelSpec:
         on_host: whether NumPy does most of its work, which a GPU would only wait for.
         shape: from its settings, what its memory and time are estimated by.
         is_plain: whether it is a user's ordinary torch module, which is measured instead.
-        space: what `tune` searches by default, by `model` setting, as a space file gives it.
+        space: what a search tries by default, by `model` setting or dotted key.
         declines: gives the reason why the model cannot apply to a graph, if there is one.
         transductive: gives the reason why, with these `model` settings, it cannot score unseen
             nodes, if there is one.
@@ -268,6 +268,7 @@ class ModelSpec:
         return replace(
             self._under(step, step.settings),
             final_step=step,
+            space=self.space | step.space,
             declines=lambda graph, data: self.declines(graph, data) or step.declines(graph, data),
         )
 

@@ -13,7 +13,7 @@ import typer
 
 import bench
 from bench.cli import check, data, listing, predict, records, run, tables, tracking, tune
-from bench.cli.options import with_hardware
+from bench.cli.options import with_hardware, with_those_of
 from bench.errors import BenchError
 
 _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
@@ -34,7 +34,7 @@ app.command()(records.merge)
 app.command()(records.archive)
 app.command()(records.rescore)
 app.command()(with_hardware(records.verify, without=("ranks", "pack_size")))
-app.command()(with_hardware(tune.tune))
+app.command()(with_those_of(run.run, tune.tune))
 app.command("list")(listing.list_names)
 app.add_typer(tracking.app, name="wandb")
 

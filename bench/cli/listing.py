@@ -4,12 +4,11 @@ WIDTH = 22  # of the column of names
 
 
 def list_names() -> None:
-    """Name the datasets, the models with their settings, the metrics, configs and spaces."""
+    """Name the datasets, the models with their settings, the metrics and the configs."""
     from bench.datamodules.catalog import GROUPS
     from bench.models.catalog import MODELS
     from bench.plan.config import shipped_configs
     from bench.report.names import METRICS
-    from bench.tuning.space import shipped_spaces
 
     print("Datasets")
     for group, members in GROUPS.items():
@@ -22,8 +21,7 @@ def list_names() -> None:
             print(f"  {'':<{WIDTH}}   model.*: {settings}")
     print("  also: MODULE:CALLABLE, ml-gcn+MODEL, partly-ml-gcn+MODEL, correct-and-smooth+MODEL")
     print(f"\nMetrics\n  {', '.join(METRICS)}")
-    for heading, files in ("Configs", shipped_configs()), ("Spaces for tune", shipped_spaces()):
-        print(f"\n{heading}")
-        for name, path in files.items():
-            first_line = path.read_text(encoding="utf-8").partition("\n")[0]
-            print(f"  {name:<{WIDTH}} {first_line.removeprefix('# ')}")
+    print("\nConfigs")
+    for name, path in shipped_configs().items():
+        first_line = path.read_text(encoding="utf-8").partition("\n")[0]
+        print(f"  {name:<{WIDTH}} {first_line.removeprefix('# ')}")

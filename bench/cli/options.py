@@ -67,3 +67,12 @@ def with_hardware(command: Callable[..., None], without: tuple[str, ...] = ()) -
     ]
     command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     return command
+
+
+def with_those_of(other: Callable[..., None], command: Callable[..., None]) -> Any:
+    """Give a command the options of another that it lacks, as its `**options`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    every = {**inspect.signature(other).parameters, **{option.name: option for option in own}}
+    named = [option.replace(kind=option.KEYWORD_ONLY) for option in every.values()]
+    command.__signature__ = inspect.Signature(sorted(named, key=lambda o: o.name in _HARDWARE))  # type: ignore[attr-defined]
+    return command

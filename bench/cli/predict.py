@@ -53,12 +53,13 @@ def predict(
     **hardware: Any,
 ) -> None:
     """Write labels and probabilities for every node, training first if no weights are saved."""
+    from bench.plan.config import load_config
     from bench.prediction import predict as prediction
 
     try:
         prediction.predict(
             datasets,
-            models or (None if load_model else "ml-gcn"),
+            models or (None if load_model or load_config(config or "default").space else "ml-gcn"),
             output,
             node_embeddings=node_embeddings,
             label_embeddings=label_embeddings,

@@ -31,12 +31,10 @@ def run(
     **hardware: Any,
 ) -> None:
     """Train the seeds that have no record yet, and print the table."""
-    from bench import runner
-
-    try:
-        outcome = runner.run(
-            datasets,
-            models,
+    raise Exit(
+        run_and_show(
+            datasets=datasets,
+            models=models,
             seeds=seeds,
             config=config,
             overrides=overrides,
@@ -52,13 +50,22 @@ def run(
             wandb_tags=wandb_tags,
             **hardware,
         )
+    )
+
+
+def run_and_show(dry_run: bool, **options: Any) -> int:
+    """Gives the exit status."""
+    from bench import runner
+
+    try:
+        outcome = runner.run(dry_run=dry_run, **options)
     except runner.DatasetsMissing as error:
         if not dry_run:
             _show(error.results)
         raise
     if not dry_run:
         _show(outcome)
-        raise Exit(1 if outcome.failures else 0)
+    return int(bool(outcome.failures) and not dry_run)
 
 
 def _show(results: "Results") -> None:

@@ -85,6 +85,9 @@ def table(
         bool,
         typer.Option("--best-on-val", help="Of a model's settings, show the best on validation."),
     ] = False,
+    candidates: Annotated[
+        bool, typer.Option("--candidates", help="Show each search's space, choices and seconds.")
+    ] = False,
     superseded: Superseded = False,
     no_deviations: Annotated[
         bool, typer.Option("--no-deviations", help="Show means alone.")
@@ -118,16 +121,17 @@ def table(
         "deviations": not no_deviations,
         "best_on_val": best_on_val,
         "superseded": superseded,
+        "candidates": candidates,
         "caption": caption,
         "label": label,
         "standalone": standalone,
     }
     format = check_format(format, options)
     folders = find_folders(results) if results or published is None or has_runs() else []
-    renderer = Renderer(read_folders(folders, every_device=by_device), folders, **options)
+    renderer = Renderer(read_folders(folders, by_device, candidates), folders, **options)
 
     # tables/ always holds all of a folder's test scores and no others, ready for \input.
-    partial = any([datasets, models, published, best_on_val, superseded, standalone])
+    partial = any([datasets, models, published, best_on_val, superseded, standalone, candidates])
     partial |= split.lower() != "test"
     restyled = any(
         [metrics, by, baseline, names, no_deviations, caption, label, layout.lower() != "long"]

@@ -49,7 +49,7 @@ def sync(
     [folder] = find_folders([results] if results else None)
     contents = read_folders([folder])
     with Tracker(tracking, ResultsFolder(folder), again) as tracker:
-        tracker.start(contents.records)
+        tracker.start(contents)
         tracker.compare(contents)
     raise Exit(2 if tracker.fault else 0)
 

@@ -1,8 +1,8 @@
 """YAML configs: what to run, and layers of settings for datasets and models."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,9 @@ from bench.store import older
 SECTIONS = ("data", "synthetic", "split", "noise", "model", "train", "decision")
 MOST_SEEDS = 100_000
 _LAYER_KEYS = ("per_dataset", "per_model", "grids")
-_TOP_KEYS = ("extends", "datasets", "models", "seeds", *_LAYER_KEYS, "tuning")
+_TOP_KEYS = ("extends", "datasets", "models", "seeds", "results", "search", *_LAYER_KEYS)
+_BUDGET_KEYS = ("trials", "seeds", "objective", "prune")
+DEFAULT_SPACE = Path(str(files("bench.configs.spaces"))) / "default.yaml"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Layer:
     """Settings for the named datasets and models; no names means all.
 
     Layers with a `grid` number are alternatives: each is run in turn, with all the other layers.
+    In a space, `changes` hold the values to search, and `budget` how.
     """
 
     changes: Changes
@@ -35,6 +38,13 @@ class Layer:
     datasets: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     grid: int = 0
+    budget: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def flat(self) -> dict[str, Any]:
+        return {
+            f"{section}.{k}": v for section, own in self.changes.items() for k, v in own.items()
+        }
 
     @property
     def is_shipped(self) -> bool:
@@ -43,13 +53,15 @@ class Layer:
 
 @dataclass(frozen=True)
 class Config:
-    """A config with those it extends. Later layers win."""
+    """A config with those it extends. Later layers win. One with a `space` is a search."""
 
     name: str
     layers: tuple[Layer, ...] = ()
     datasets: tuple[str, ...] = ("all",)
     models: tuple[str, ...] = ()
     seeds: int = 10
+    space: tuple[Layer, ...] = ()
+    results: Path | None = None
 
     @property
     def listed(self) -> list[str]:
@@ -81,7 +93,17 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return _mapping(document, str(path))
 
 
-def check_extends(path: Path, extended_by: tuple[Path, ...]) -> None:
+class _Dumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = Loader.yaml_implicit_resolvers  # to quote a name such as 1e5
+
+
+def dump_yaml(document: dict[str, Any]) -> str:
+    return yaml.dump(
+        document, None, _Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
+    )
+
+
+def _check_extends(path: Path, extended_by: tuple[Path, ...]) -> None:
     if path in extended_by:
         raise BenchError(f"{path} extends itself. Remove one `extends` of the circle.")
     if len(extended_by) > DEEPEST:
@@ -91,27 +113,73 @@ def check_extends(path: Path, extended_by: tuple[Path, ...]) -> None:
 def load_config(source: str | Path, _extended_by: tuple[Path, ...] = ()) -> Config:
     """A shipped config by name, or a file."""
     path = _find(str(source), _extended_by[-1].parent if _extended_by else Path())
-    check_extends(path, _extended_by)
-    document = read_yaml(path)
+    _check_extends(path, _extended_by)
+    return config_of(older.config(read_yaml(path)), path, _extended_by)
+
+
+def config_of(document: dict[str, Any], path: Path, extended_by: tuple[Path, ...] = ()) -> Config:
+    """As if the file `path` held this document."""
     parent = document.get("extends")
-    base = load_config(parent, (*_extended_by, path)) if parent else Config("")
+    base = load_config(parent, (*extended_by, path)) if parent else Config("")
     seeds = document.get("seeds", base.seeds)
     check_count(f"{path}: `seeds`", seeds, MOST_SEEDS)
     inherited = (layer for layer in base.layers if not (layer.grid and "grids" in document))
+    results = document.get("results")
     return Config(
         name=path.stem,
-        layers=(*inherited, *layers_of(document, path), *_grids(document, path)),
+        layers=(*inherited, *_layers(document, path, _TOP_KEYS), *_grids(document, path)),
         datasets=_sources(document, "datasets", path) or base.datasets,
         models=_sources(document, "models", path) or base.models,
         seeds=seeds,
+        space=_search(document, path, base.space),
+        results=Path(os.path.normpath(path.parent / Path(str(results)).expanduser()))
+        if results
+        else None,
     )
+
+
+def _search(
+    document: dict[str, Any], path: Path, inherited: tuple[Layer, ...]
+) -> tuple[Layer, ...]:
+    """A config's `search` is laid out like a space file."""
+    if "search" not in document and not inherited:
+        return ()
+    own = _mapping(document.get("search"), f"{path}: `search`")
+    if own.get("extends") or not inherited:
+        inherited = _space(find_space(own.get("extends") or "default", path.parent))
+    seeds = {"seeds": document["seeds"]} if "seeds" in document else {}
+    return *inherited, Layer({}, str(path), budget=seeds), *_space_layers(own, path)
+
+
+def find_space(source: Any, folder: Path = Path()) -> Path:
+    is_ours = str(source).lower() == "default"
+    path = (
+        DEFAULT_SPACE
+        if is_ours
+        else Path(os.path.normpath(folder / Path(str(source)).expanduser()))
+    )
+    if not path.is_file():
+        raise BenchError(f"There is no space file {path}. Name a file, or the shipped `default`.")
+    return path
+
+
+def _space(path: Path, extended_by: tuple[Path, ...] = ()) -> tuple[Layer, ...]:
+    _check_extends(path, extended_by)
+    document = read_yaml(path)
+    parent = document.get("extends")
+    base = _space(find_space(parent, path.parent), (*extended_by, path)) if parent else ()
+    return *base, *_space_layers(document, path)
+
+
+def _space_layers(document: dict[str, Any], path: Path) -> Iterator[Layer]:
+    return _layers(document, path, ("extends", "per_dataset", "per_model"), _BUDGET_KEYS)
 
 
 def _find(source: str, folder: Path) -> Path:
     shipped = shipped_configs()
     if source.lower() in shipped:
         return shipped[source.lower()]
-    path = folder / Path(source).expanduser()
+    path = Path(os.path.normpath(folder / Path(source).expanduser()))  # `folder` may not exist yet
     if path.is_file():
         return path.resolve()
     if path.suffix or "/" in source:
@@ -180,7 +248,7 @@ def _grids(document: dict[str, Any], path: Path) -> Iterator[Layer]:
         yield Layer(_changes(_mapping(grid, where), [], where, path), where, grid=number)
 
 
-def named_sections(
+def _named_sections(
     document: dict[str, Any], key: str, where: str
 ) -> Iterator[tuple[Any, Any, str]]:
     for names, section in _mapping(document.get(key), f"{where}: `{key}`").items():
@@ -189,12 +257,15 @@ def named_sections(
         yield keys, _mapping(section, place), place
 
 
-def layers_of(document: dict[str, Any], path: Path) -> Iterator[Layer]:
+def _layers(
+    document: dict[str, Any], path: Path, top_keys: Sequence[str], budget_keys: Sequence[str] = ()
+) -> Iterator[Layer]:
     """From the general to the particular: top level, dataset, model, dataset and model."""
-    yield Layer(_changes(document, _TOP_KEYS, str(path), path), str(path))
-    datasets = list(named_sections(document, "per_dataset", str(path)))
-    for names, section, where in datasets:
-        yield Layer(_changes(section, ["per_model"], where, path), where, datasets=names)
+    datasets = list(_named_sections(document, "per_dataset", str(path)))
     for names, section, where in [((), document, str(path)), *datasets]:
-        for models, inner, place in named_sections(section, "per_model", where):
+        others = [*(["per_model"] if names else top_keys), *budget_keys]
+        budget = {key: section[key] for key in budget_keys if key in section}
+        yield Layer(_changes(section, others, where, path), where, names, budget=budget)
+    for names, section, where in [((), document, str(path)), *datasets]:
+        for models, inner, place in _named_sections(section, "per_model", where):
             yield Layer(_changes(inner, [], place, path), place, names, models)

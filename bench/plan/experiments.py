@@ -37,6 +37,8 @@ class Job:
     graph: Graph
     data_dir: Path | None = None  # where a model may cache what it computes
     departures: tuple[str, ...] = ()
+    candidate: int = 0  # its number in a search, from 1
+    refusal: str = ""  # why that candidate cannot be trained
 
     def __str__(self) -> str:
         return f"{self.experiment.model} on {self.experiment.dataset}"
@@ -77,7 +79,7 @@ class Job:
             code[spec.name.split("+", len(spec.prefixes))[-1]] = revision.rpartition("+")[2]
         if loss := self.own_loss:
             code[Path(loss).name] = spec_digest(loss)
-        return Asked(code=code, departures=list(self.departures))
+        return Asked(code=code, departures=list(self.departures), is_candidate=bool(self.candidate))
 
     def with_settings(self, section: str, **values: Any) -> Self:
         settings = self.experiment.settings
@@ -95,7 +97,9 @@ def make_job(
     source: Source, graph: Graph, spec: ModelSpec, recipe: Recipe, data_dir: Path | None = None
 ) -> Job:
     multilabel, rule = graph.task == "multilabel", graph.default_split.updated(recipe.split)
-    train, _ = _effective(recipe, spec, graph)
+    entry = builtin_entry(source.text)
+    metric = entry.metric if entry else None
+    train = _effective(recipe, spec, graph)[0].with_objective(metric or "micro_f1")
     decision = recipe.decision if multilabel else DecisionSettings()
     if not recipe.validates:
         _refuse_what_needs_validation(f"{spec.name} on {graph.name}", train, decision)
@@ -117,7 +121,6 @@ def make_job(
     settings = {name: values.model_dump(mode="json") for name, values in sections.items()}
     if not multilabel:
         settings["decision"] = {"rule": "argmax"}
-    entry = builtin_entry(source.text)
     experiment = Experiment(
         key="",
         dataset=graph.name,
@@ -128,7 +131,7 @@ def make_job(
         fingerprint=graph.fingerprint,
         revision=spec.full_revision,
         settings=settings,
-        metric=entry.metric if entry else None,
+        metric=metric,
     )
     return Job(experiment, spec, graph, data_dir).filed({})
 

@@ -16,7 +16,6 @@ CUDA_ON_HOST = GB  # what CUDA's libraries add to a worker
 HOT_BYTES = 72 * 2**20  # beyond this, cache misses cost more than sharing the calls saves
 LARGEST_PACK = {"cpu": 20, "cuda": 100}
 BATCH_SIZES, USUAL_FANOUT = (16384, 4096, 1024, 256, 64, 16), 10  # for advice
-Floors = dict[str, dict[int, float]]  # by the name of a curve, then by epoch
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,14 @@ class Pack:
     """A worker's unit of work.
 
     Attributes:
-        test: whether to score test nodes. Tuning does not.
         keep_weights: whether the selected weights come back with each record.
-        floors: a seed stops at an epoch by which its curve has never reached the floor. If
-            given, even empty, the curves come back.
-        refusal: why it cannot fit the hardware. Its seeds then fail without an attempt.
+        refusal: why it cannot be trained here. Its seeds then fail without an attempt.
     """
 
     job: Job
     seeds: tuple[int, ...]
     estimate: Estimate
-    test: bool = True
     keep_weights: bool = False
-    floors: Floors | None = None
     rank: Rank | None = None
     refusal: str = ""
 
@@ -68,7 +62,8 @@ class Pack:
         return [replace(self, seeds=self.seeds[a:b]) for a, b in pairwise(cuts)]
 
     def __str__(self) -> str:
-        return f"{self.job}, {seeds_named(self.seeds)}"
+        candidate = f", candidate {self.job.candidate}" if self.job.candidate else ""
+        return f"{self.job}{candidate}, {seeds_named(self.seeds)}"
 
 
 def seeds_named(seeds: Sequence[int]) -> str:
@@ -98,7 +93,6 @@ def make_packs(
     wanted: Sequence[tuple[Job, Sequence[int]]],
     capacity: Capacity,
     pack_size: int | None = None,
-    test: bool = True,
     keep_weights: bool = False,
 ) -> list[Pack]:
     """Packs for the seeds of each job, longest first, and enough of them for every worker."""
@@ -106,11 +100,11 @@ def make_packs(
     if capacity.host:
         for on_host, own in ((False, replace(capacity, host=None)), (True, capacity.host)):
             part = [(job, seeds) for job, seeds in wanted if job.spec.on_host == on_host]
-            packs += make_packs(part, own, pack_size, test, keep_weights)
+            packs += make_packs(part, own, pack_size, keep_weights)
         return sorted(packs, key=lambda pack: -pack.work)
     for job, seeds in wanted:
         if seeds:
-            whole = Pack(job, tuple(seeds), _estimate(job, capacity), test, keep_weights)
+            whole = Pack(job, tuple(seeds), _estimate(job, capacity), keep_weights)
             packs += _divided(whole, capacity, pack_size)
     if pack_size is None:
         share = sum(pack.work for pack in packs) / capacity.workers
@@ -131,6 +125,8 @@ def _parts(pack: Pack, share: float) -> int:
 def _divided(whole: Pack, capacity: Capacity, pack_size: int | None) -> list[Pack]:
     """Into packs that fit, of seeds whose splits have the same sizes."""
     job = whole.job
+    if job.refusal:
+        return [replace(whole, refusal=job.refusal)]
     if capacity.ranks > 1 and not job.recipe.is_sampled:
         raise BenchError(
             f"{job} trains full-batch, which --ranks cannot divide. Use --workers to train seeds "

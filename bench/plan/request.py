@@ -1,7 +1,7 @@
 """What `run`, `predict`, `tune` or `check` is asked for, and the jobs that follow from it."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ from bench.plan.sources import Graphs, Source, choose_datasets
 from bench.plugins.files import Sources, read_sources, sources_digest
 from bench.store.folder import Contents, LateFiles
 from bench.store.inputs import Inputs
-from bench.store.records import Omission
+from bench.store.records import Omission, Search
 
 log = logging.getLogger(__name__)
 Overrides = Mapping[str, Any] | Iterable[str] | None
@@ -37,6 +37,9 @@ Overrides = Mapping[str, Any] | Iterable[str] | None
 class Plan:
     jobs: list[Job] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
+    searches: list[Search] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    late_files: LateFiles = field(default_factory=dict)  # of the trials that are stored
 
 
 def choose_models(models: Any, config: Config) -> list[ModelSpec]:
@@ -58,6 +61,7 @@ class Request:
     changes: Changes = field(default_factory=dict)
     graphs: Graphs = field(default_factory=Graphs)
     inputs: Inputs = field(default_factory=Inputs)
+    seeds: int | None = None  # those of `--seeds`
 
     @staticmethod
     def read(
@@ -79,9 +83,9 @@ class Request:
     def layers(self) -> tuple[Layer, ...]:
         return *self.config.layers, Layer(self.changes, COMMAND_LINE)
 
-    def checked_specs(self, more_layers: Sequence[Layer] = ()) -> list[ModelSpec]:
+    def checked_specs(self) -> list[ModelSpec]:
         """The models, with the settings that are meant for them, once every name is valid."""
-        layers = (*self.layers, *more_layers)
+        layers = (*self.layers, *self.config.space)
         specs = [spec.accepting(keys_meant_for(spec, self.specs, layers)) for spec in self.specs]
         check_layers(layers, self.sources, specs, self.config.listed)
         return specs
@@ -92,58 +96,52 @@ class Request:
         specs = self.checked_specs()
         for source in self.sources:  # before any download
             for spec in specs:
-                recipes_for(self.layers, source, spec)
-        plan, warnings, late, keys = Plan(), [], stored.late_files, stored.keys
+                self.recipes(source, spec)
+        plan, keys, jobs = Plan(late_files=stored.late_files), stored.keys, dict[str, Job]()
         for source in self.sources:
             try:
                 with self.inputs.reading():
-                    for spec, recipe, graph in self._experiments(source, specs):
-                        warnings += self._add(plan, source, spec, recipe, graph, late)
+                    read = source.having(self._graph(source, self.recipes(source, specs[0])[0]))
+                    for job in (job for spec in specs for job in self.jobs(plan, read, spec)):
+                        jobs[job.experiment.identity] = job.filed(keys)
             except DataUnavailable as error:
                 if source.required:
                     raise
                 log.warning("%s", error)
                 plan.omissions.append(Omission(dataset=source.name, reason=str(error)))
-        for warning in dict.fromkeys(warnings):
+        for warning in dict.fromkeys(plan.warnings):
             log.warning("%s.", warning)
-        distinct = {job.experiment.identity: job.filed(keys) for job in plan.jobs}
-        return Plan(list(distinct.values()), plan.omissions)
+        return replace(plan, jobs=list(jobs.values()))
 
-    def _experiments(
-        self, source: Source, specs: list[ModelSpec]
-    ) -> Iterator[tuple[ModelSpec, Recipe, Graph]]:
-        def graph(recipe: Recipe) -> Graph:
-            return self.graphs.load(source, recipe.data, recipe.synthetic, recipe.split)
+    def recipes(self, source: Source, spec: ModelSpec) -> list[Recipe]:
+        return recipes_for(self.layers, source, spec)
 
-        read = source.having(graph(recipes_for(self.layers, source, specs[0])[0]))
-        for spec in specs:
-            for recipe in recipes_for(self.layers, read, spec):
-                yield spec, recipe, graph(recipe)
+    def _graph(self, source: Source, recipe: Recipe) -> Graph:
+        return self.graphs.load(source, recipe.data, recipe.synthetic, recipe.split)
 
-    def _add(
-        self,
-        plan: Plan,
-        source: Source,
-        spec: ModelSpec,
-        recipe: Recipe,
-        graph: Graph,
-        late: LateFiles,
-    ) -> list[str]:
-        """Add a job and give its warnings, or add the reason why its model declines."""
+    def jobs(self, plan: Plan, source: Source, spec: ModelSpec) -> list[Job]:
+        """Those of a model on a dataset. Where it declines, the plan gets the reason."""
+        jobs = []
+        for recipe in self.recipes(source, spec):
+            try:
+                jobs.append(self.job(plan, source, spec, recipe))
+            except Declined as reason:
+                log.warning("%s declines %s: %s", spec.name, source.name, reason)
+                plan.omissions.append(
+                    Omission(dataset=source.name, model=spec.name, reason=str(reason))
+                )
+        return jobs
+
+    def job(self, plan: Plan, source: Source, spec: ModelSpec, recipe: Recipe) -> Job:
+        graph = self._graph(source, recipe)
+        if reason := spec.declines(graph, recipe.data):
+            raise Declined(reason)
         job_of = partial(make_job, source, graph, recipe=recipe, data_dir=self.graphs.data_dir)
-        try:
-            if reason := spec.declines(graph, recipe.data):
-                raise Declined(reason)
-            job = job_of(examined(job_of(spec)))
-        except Declined as reason:
-            log.warning("%s declines %s: %s", spec.name, graph.name, reason)
-            plan.omissions.append(Omission(dataset=graph.name, model=spec.name, reason=str(reason)))
-            return []
-        while changed := _changed_since(late.get(job.experiment.identity, {}), job.spec):
+        job = job_of(examined(job_of(spec)))
+        while changed := _changed_since(plan.late_files.get(job.experiment.identity, {}), job.spec):
             job = job_of(job.spec.including(changed))
-        moved = departures(self.config.layers, source, spec, recipe)
-        plan.jobs.append(replace(job, departures=tuple(moved)))
-        return idle_settings(job, recipe)
+        plan.warnings += idle_settings(job, recipe)
+        return replace(job, departures=tuple(departures(self.config.layers, source, spec, recipe)))
 
 
 def _changed_since(read: dict[str, str], spec: ModelSpec) -> Sources:

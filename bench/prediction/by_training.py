@@ -32,7 +32,8 @@ def predict_by_training(
         raise BenchError("predict takes one dataset (--datasets).")
     folder, inputs = open_folder(results, request.config), request.inputs
     with inputs.reading():
-        jobs = _candidates(request.plan(folder.read(set_aside_damaged=True)), outputs)
+        plan = request.plan(folder.read(set_aside_damaged=True))
+        jobs = _candidates(plan, outputs)
     graph = jobs[0].graph
     outputs.check(request.sources[0].text, graph.num_nodes, graph.num_labels)
     inputs.protect(outputs.paths)
@@ -42,7 +43,7 @@ def predict_by_training(
         seeds = seeds[:1]
     warn_of_untrained_labels(graph, jobs[0].split_rule, seeds)
 
-    job, weights = Chooser(folder, resources).choose(jobs, seeds)
+    job, weights = Chooser(folder, resources, plan.searches).choose(jobs, seeds)
     seeds = list(weights)
 
     from bench.prediction.inference import infer  # these import torch
@@ -68,7 +69,8 @@ def _candidates(plan: Plan, outputs: Outputs) -> list[Job]:
     """The jobs that can give what is asked for. The plan has reported those that declined."""
     if not plan.jobs:
         raise BenchError(f"Nothing to predict with: {plan.omissions[0].reason}")
-    if len({(job.spec.source, job.spec.revision) for job in plan.jobs}) < len(plan.jobs):
+    models = {(job.spec.source, job.spec.revision) for job in plan.jobs}
+    if len(models) < len(plan.jobs) and not plan.searches:
         raise BenchError("predict takes one value for each setting, not a grid. Choose with --set.")
     unfit = [(job, _why_unfit(job, outputs)) for job in plan.jobs]
     reasons = [reason for _, reason in unfit if reason]

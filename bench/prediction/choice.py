@@ -12,11 +12,12 @@ from bench.execute.resources import Resources
 from bench.models.spec import without_draws
 from bench.plan.experiments import Job
 from bench.plan.packs import make_packs, refuse_if_none_fits, seeds_named
+from bench.plan.request import Plan
 from bench.prediction.retraining import why_trained_again
 from bench.report.selection import best_on_validation, usual_metric, validation_mean
 from bench.runner import note_command, refresh, train_and_store
 from bench.store.folder import ResultsFolder
-from bench.store.records import Experiment, Record, TrialId
+from bench.store.records import Experiment, Record, Search, TrialId
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,13 @@ class TrialFailed(BenchError):
 class Chooser:
     folder: ResultsFolder
     resources: Resources
+    searches: list[Search]
 
     def choose(self, jobs: Sequence[Job], seeds: Sequence[int]) -> tuple[Job, dict[int, Path]]:
         """The best job, and the stored weights of those of its seeds that are averaged."""
         job = jobs[0]
+        if self.searches:  # a choice on other splits would have seen this one's test labels
+            seeds = _sharing_a_split(job, seeds)
         if len(jobs) > 1:
             job = self._best([self._as_stored(own, seeds) for own in jobs], seeds)
         seeds = _sharing_a_split(job, seeds)
@@ -74,16 +78,17 @@ class Chooser:
                 finished.append(job)
                 trials.append([done[job.experiment.identity, seed] for seed in seeds])
             else:
-                log.warning("%s is left out, since it failed for the reason above.", job.spec.name)
+                log.warning("%s is left out, since it failed for the reason above.", _called(job))
         if not finished:
             raise TrialFailed("Every model failed for the reasons above, so nothing was predicted.")
         metric = usual_metric([record for own in trials for record in own], "val")
+        metric = self.searches[0].objective if self.searches else metric
         best = finished[best_on_validation(trials, metric)]
         means = [100 * validation_mean(own, metric) for own in trials]
         log.info(
             "Chose %s, which has the best mean validation %s over %s: %s.",
-            *(best.spec.name, metric, seeds_named(seeds)),
-            ", ".join(f"{j.spec.name} {mean:.2f}" for j, mean in zip(finished, means, strict=True)),
+            *(_called(best), metric, seeds_named(seeds)),
+            ", ".join(f"{_called(j)} {mean:.2f}" for j, mean in zip(finished, means, strict=True)),
         )
         return best
 
@@ -95,16 +100,22 @@ class Chooser:
             return
         stored = self.folder.read(set_aside_damaged=True)
         for job, seeds in wanted:
-            if reason := why_trained_again(job.experiment, seeds, stored.records, self.folder):
+            reason = why_trained_again(job.experiment, seeds, stored.records, self.folder)
+            if reason and not job.candidate:
                 log.info("Training %s again: %s.", job.spec.name, reason)
-        note_command(self.folder, [job for job, _ in wanted], stored)
+        plan = Plan([job for job, _ in wanted], searches=self.searches)
+        stored = note_command(self.folder, plan, stored)
         with open_pool(self.resources) as pool:
             capacity, size = pool.hardware.capacity, self.resources.pack_size
             packs = make_packs(wanted, capacity, size, keep_weights=True)
             if not others_are_done:
                 refuse_if_none_fits(packs)
-            train_and_store(packs, pool, self.folder)
+            train_and_store(packs, pool, self.folder, stored)
         refresh(self.folder, [job for job, _ in wanted])
+
+
+def _called(job: Job) -> str:
+    return f"{job.spec.name} (candidate {job.candidate})" if job.candidate else job.spec.name
 
 
 def _but_for_draws(experiment: Experiment) -> str:

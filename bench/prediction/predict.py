@@ -12,6 +12,7 @@ from bench.prediction.by_saved_model import predict_by_saved_model
 from bench.prediction.by_training import predict_by_training
 from bench.prediction.choice import TrialFailed as TrialFailed
 from bench.prediction.outputs import Outputs
+from bench.tuning.search import searching
 
 
 def predict(
@@ -66,4 +67,4 @@ def predict(
         raise BenchError(f"--seed takes a whole number from 0 to {2**63 - count:,}, not {first:,}.")
     every = range(first, first + count)
     request = Request.read(dataset, model, config or "default", overrides, data_dir)
-    return predict_by_training(request, every, outputs, results, where)
+    return predict_by_training(searching(request), every, outputs, results, where)

@@ -28,7 +28,7 @@ from bench.report.view import (
     stored_datasets,
 )
 from bench.store.folder import Contents
-from bench.store.records import Record
+from bench.store.records import Record, Search
 
 LAYOUTS = ("long", "wide", "paper")
 USUAL = "usual"  # the family of each dataset's own metric
@@ -126,10 +126,33 @@ class Comparison:
         cells = _with_places(cells)
         return self._with_tests(cells, scores) if self.baseline else cells.assign(verdict="")
 
+    def value(self, record: Record, metric: str, part: str = "") -> float:
+        """In the metric's unit. NaN if the record lacks it."""
+        held = record.scores.get(self.view.split, {})
+        if part:
+            held = next((s.scores for s in record.slices if (s.by, s.name) == (self.by, part)), {})
+        return held.get(metric, np.nan) * self.measure(metric).scale
+
+    def _luck(self, row: int, part: str, metric: str) -> float:
+        tuning = self.rows[row].tuning
+        assert tuning
+        seeds = [
+            {place: self.value(record, metric, part) for place, record in ranked.items()}
+            for ranked in tuning.ranked.values()
+        ]
+        return statistics.luck(seeds, len(tuning.search.candidates))
+
     def _with_tests(self, cells: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
         places = {row: place for place, row in enumerate(self.rows)}
         others = {places[a]: places[b] for a, b in self.against.items() if isinstance(b, Row)}
-        tests = statistics.paired_tests(statistics.paired(scores, others))
+        keys = cells[CELL].itertuples(index=False, name=None)
+        luck = {key: self._luck(*key) for key in keys if self.rows[key[0]].tuning}
+        pairs = statistics.paired(scores, others)
+        pairs["luck"] = [
+            sum(luck.get((row, part, metric), 0) for row in rows)
+            for *rows, part, metric in pairs[["row", "other", "part", "metric"]].values
+        ]
+        tests = statistics.paired_tests(pairs)
         cells = cells.join(tests, on=CELL)
         unpaired = [self.against.get(row, "baseline") for row in self.rows]
         reasons = [own if isinstance(own, str) else "no paired seeds" for own in unpaired]
@@ -197,6 +220,7 @@ def compare(
     if published is not None:
         published = choose("published set", published, PUBLISHED_SETS)
         ours = narrowed(read_published(published), [] if datasets else [*stored_datasets(contents)])
+        ours = _as_long_as(contents, ours)
         joined = Contents.joined(contents, ours)
         every = contents.records + ours.records
         contents = replace(joined, records=every) if by == "device" else joined
@@ -230,6 +254,23 @@ def compare(
     return comparison if baseline is None else with_baseline(comparison, baseline)
 
 
+def _as_long_as(theirs: Contents, ours: Contents) -> Contents:
+    """Our searches, cut to the user's longest list on the same dataset."""
+    datasets = {own.trial[0]: own.experiment.dataset for own in (*ours.records, *theirs.records)}
+    longest: dict[str | None, int] = {}
+    for search in sorted(theirs.searches.values(), key=lambda own: len(own.candidates)):
+        longest |= {
+            datasets[own]: len(search.candidates) for own in search.candidates if own in datasets
+        }
+
+    def cut(search: Search) -> Search:
+        length = longest.get(datasets.get(search.candidates[0]))
+        return search.model_copy(update={"candidates": search.candidates[:length]})
+
+    manifest = [c.model_copy(update={"searches": [*map(cut, c.searches)]}) for c in ours.manifest]
+    return replace(ours, manifest=manifest)
+
+
 def _usual_metrics(rows: list[Row]) -> dict[str, str]:
     """By block. On single-label data, micro-F1 goes by the name that papers use."""
     found = {}
@@ -257,7 +298,7 @@ def with_baseline(comparison: Comparison, text: str) -> Comparison:
     models = sorted({row.model for row in rows}, key=view.model_order)
     called = {title: own for own, title in view.titles.items() if own.model in models}
     variant = called.get(text) or Variant.read("baseline", text, models)
-    named = [row for row in rows if variant.keys_in(row.experiment) is not None]
+    named = [row for row in rows if variant.keys_in(row.model, row.settings) is not None]
     if not named:
         valid = "; ".join(dict.fromkeys(row.method for row in rows if row.model == variant.model))
         raise BenchError(f"No row is {text}. Name the --baseline by its settings: {valid}.")
@@ -265,7 +306,8 @@ def with_baseline(comparison: Comparison, text: str) -> Comparison:
 
     def is_at_own_values(row: Row) -> bool:
         own = asked.get(row.experiment.identity)
-        return own is not None and row.variant.keys().isdisjoint(own.departures)
+        is_plain = row.variant.get("candidates", 1) == 1
+        return own is not None and is_plain and row.variant.keys().isdisjoint(own.departures)
 
     against: dict[Row, Row | str] = dict.fromkeys(rows, "no baseline run")
     baselines, firsts = grouped(named, lambda row: row.block), []
@@ -280,7 +322,7 @@ def with_baseline(comparison: Comparison, text: str) -> Comparison:
             if row is first or (row in grid and not first):
                 del against[row]
                 continue
-            settings = row.experiment.flat_settings  # in a grid, it meets the same point
+            settings = row.settings  # in a grid, it meets the same point
             alike = [b for b in grid if all(settings.get(k, v) == v for k, v in b.variant.items())]
             is_matched = len(alike) == 1 and row not in grid
             against[row] = alike[0] if is_matched else first or "no single matching baseline"

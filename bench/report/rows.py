@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from bench.errors import BenchError
 from bench.report import names
+from bench.report.selection import Tuning
 from bench.report.view import View
 from bench.store.folder import Contents
-from bench.store.records import Experiment, Failure, Record
+from bench.store.records import Experiment, Failure, Record, Search
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -39,6 +40,7 @@ class Row:
         protocol: what sets its data, split and decision rule apart from the dataset's others.
         variant: what sets it apart from the same model's other rows on the dataset.
         named: the settings of `variant` that `model_name` stands for.
+        tuning: the search that chose its records, if one did.
     """
 
     experiment: Experiment
@@ -52,6 +54,21 @@ class Row:
     dataset_name: str = ""
     model_name: str = ""
     named: Sequence[str] = ()
+    tuning: Tuning | None = None
+
+    @property
+    def key(self) -> str:
+        return self.tuning.search.key if self.tuning else self.experiment.key
+
+    @property
+    def searched(self) -> dict[str, Any]:
+        return self.tuning.search.space if self.tuning else {}
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those that all its records have, and the length of its list of candidates."""
+        fixed = {k: v for k, v in self.experiment.flat_settings.items() if k not in self.searched}
+        return fixed | {"candidates": len(self.tuning.search.candidates) if self.tuning else 1}
 
     @property
     def dataset(self) -> str:
@@ -119,15 +136,27 @@ def make_rows(
     devices = device_labels(contents.records) if by_device else {}
     finished = grouped(contents.records, lambda record: record.trial[0])
     failed = grouped(contents.failures, lambda failure: failure.trial[0])
-    rows = []
-    for identity in sorted(finished | failed):
-        records, failures = finished.get(identity, []), failed.get(identity, [])
-        experiment = min((own.experiment for own in (*records, *failures)), key=lambda e: e.key)
+    candidates, rows = contents.candidates, []
+    subjects: list[tuple[list[str], Search | None]] = [
+        *(([identity], None) for identity in sorted((finished | failed).keys() - candidates)),
+        *((search.candidates, search) for search in contents.searches.values()),
+    ]
+    for identities, search in subjects:
+        records = [record for own in dict.fromkeys(identities) for record in finished.get(own, ())]
+        failures = [failure for own in dict.fromkeys(identities) for failure in failed.get(own, ())]
+        if not (stored := [own.experiment for own in (*records, *failures)]):
+            continue
+        experiment = min(stored, key=lambda own: (identities.index(own.identity), own.key))
         on_devices = grouped(records, lambda r: devices.get((r.device, r.device_name), ""))
         for device, own in (on_devices or {"": []}).items():
-            seeds = grouped(sorted(own, key=lambda record: record.seed), lambda r: r.seed)
-            first = [copies[0] for copies in seeds.values()]
-            rows.append(Row(experiment, first, failures, device, identity in published))
+            first = {trial: copies[0] for trial, copies in grouped(own, lambda r: r.trial).items()}
+            is_published = all(identity in published for identity in identities)
+            row = Row(experiment, [first[t] for t in sorted(first)], failures, device, is_published)
+            if search:
+                tuning = Tuning(search, first, {failure.trial: failure for failure in failures})
+                lost = [failure for failure in failures if tuning.ranked.get(failure.seed) == {}]
+                row = replace(row, records=tuning.chosen(), failures=lost, tuning=tuning)
+            rows.append(row)
     datasets = grouped(rows, lambda row: row.dataset).values()
     rows = [row for own in datasets for row in _with_protocols(own)]
     models = grouped(rows, lambda row: (row.model, row.published)).values()
@@ -215,22 +244,30 @@ def _with_protocols(rows: list[Row]) -> list[Row]:
 def _with_variants(rows: list[Row], view: View) -> Iterable[Row]:
     """One model's rows. A setting that varies on one dataset is named on all of them."""
     settings = {
-        row: {k: v for k, v in e.flat_settings.items() if not k.startswith(PROTOCOL_SECTIONS)}
-        | {"revision": e.revision}
-        for row, e in ((row, row.experiment) for row in rows)
+        row: {k: v for k, v in row.settings.items() if not k.startswith(PROTOCOL_SECTIONS)}
+        | {"revision": row.experiment.revision}
+        for row in rows
     }
     varied = {
         key
         for siblings in grouped(rows, lambda row: row.dataset).values()
-        for own in _differences([settings[row] for row in siblings])
+        for own in _differences([row.experiment.flat_settings | settings[row] for row in siblings])
         for key in own
+        if not key.startswith(PROTOCOL_SECTIONS)
     }
     variants = {row: {k: v for k, v in settings[row].items() if k in varied} for row in rows}
     alike = Counter((row.block, repr(variants[row])) for row in rows)
     for row, variant in variants.items():
         if alike[row.block, repr(variant)] > 1:
-            variant = variant | {"experiment": row.experiment.identity[:8]}
-        titles = [(own.keys_in(row.experiment) or [], title) for own, title in view.titles.items()]
+            variant = variant | (
+                {"search": row.key[:8]}
+                if row.tuning
+                else {"experiment": row.experiment.identity[:8]}
+            )
+        titles = [
+            (own.keys_in(row.model, row.settings) or [], title)
+            for own, title in view.titles.items()
+        ]
         named, title = max(titles, key=lambda own: len(own[0]), default=([], ""))
         title = title if named else view.model_name(row.model)
         yield replace(

@@ -1,16 +1,18 @@
 """Which experiments count: those of the code and data that were run last, and the best of them."""
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 from bench.errors import BenchError
 from bench.models.metrics import METRICS
 from bench.models.spec import without_draws
 from bench.store.folder import Contents
-from bench.store.records import Asked, Experiment, Record
+from bench.store.records import Asked, Experiment, Failure, Record, Search, TrialId
 
 _READING = ("data.direction", "data.weighted", "synthetic.")  # these change the fingerprint
 
@@ -79,6 +81,12 @@ def validation_mean(records: Sequence[Record], metric: str) -> float:
     return fmean(record.scores["val"][metric] for record in records)
 
 
+def merit(records: Sequence[Record], metric: str) -> tuple[float, float]:
+    """The higher the better: the validation score, and between equals the validation loss."""
+    losses = [math.inf if own.val_loss is None else own.val_loss for own in records]
+    return METRICS[metric].sign * validation_mean(records, metric), -fmean(losses)
+
+
 def best_on_validation(candidates: Sequence[Sequence[Record]], metric: str | None = None) -> int:
     """The place of the best, and of equals the first.
 
@@ -90,9 +98,72 @@ def best_on_validation(candidates: Sequence[Sequence[Record]], metric: str | Non
     if len(complete) == 1 or not shared:
         return min(complete)
     metric = metric or usual_metric([r for own in complete.values() for r in own], "val")
+    return max(complete, key=lambda i: merit([r for r in complete[i] if r.seed in shared], metric))
 
-    def merit(place: int) -> float:
-        records = [record for record in complete[place] if record.seed in shared]
-        return METRICS[metric].sign * validation_mean(records, metric)
 
-    return max(complete, key=merit)
+def _ranked(search: Search, records: Mapping[TrialId, Record], seed: int) -> dict[int, Record]:
+    """A seed's finished candidates by their places, the best first.
+
+    Validation nodes with one class have no AUC, and then the loss decides.
+    """
+    found = {
+        i: records[own, seed] for i, own in enumerate(search.candidates) if (own, seed) in records
+    }
+
+    def merits(place: int) -> tuple[float, float]:
+        record = found[place]
+        if search.objective in record.scores["val"]:
+            return merit([record], search.objective)
+        return -math.inf, merit([record], "micro_f1")[1]
+
+    return {place: found[place] for place in sorted(found, key=merits, reverse=True)}
+
+
+def beaten(
+    searches: Iterable[Search], records: Mapping[TrialId, Record], seeds: Collection[int]
+) -> list[Record]:
+    """The trials that none of these searches could choose, however short its list were cut."""
+    every, leaders = {}, set()
+    for ranked in (_ranked(search, records, seed) for search in searches for seed in seeds):
+        earliest = math.inf
+        for place, record in ranked.items():
+            every[record.trial] = record
+            if place < earliest:
+                earliest = place
+                leaders.add(record.trial)
+    return [record for trial, record in every.items() if trial not in leaders]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A search with its stored trials. A seed counts once each candidate has finished or failed."""
+
+    search: Search
+    records: Mapping[TrialId, Record]
+    failures: Mapping[TrialId, Failure]
+
+    @property
+    def count(self) -> int:
+        return len({*self.search.candidates})
+
+    def _lacking(self, seed: int) -> set[TrialId]:
+        trials = {(identity, seed) for identity in self.search.candidates}
+        return trials - self.records.keys() - self.failures.keys()
+
+    @property
+    def untrained(self) -> int:
+        return sum(len(self._lacking(seed)) for seed in range(self.search.seeds))
+
+    @cached_property
+    def ranked(self) -> dict[int, dict[int, Record]]:
+        """For each seed that counts, its finished candidates by place, the best first."""
+        seeds = sorted({seed for _, seed in (*self.records, *self.failures)})
+        return {s: _ranked(self.search, self.records, s) for s in seeds if not self._lacking(s)}
+
+    def chosen(self, places: Collection[int] | None = None) -> list[Record]:
+        """Each seed's best candidate, of all or of those at these places."""
+        best = (
+            next((r for i, r in own.items() if places is None or i in places), None)
+            for own in self.ranked.values()
+        )
+        return list(filter(None, best))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.errors import BenchError
+from bench.store import older
 from bench.store.archive import PUBLISHED, is_archive, is_published, is_run
 from bench.store.folder import Contents, ResultsFolder
 
@@ -84,13 +85,17 @@ def _hint(parent: Path) -> str:
     return f" Choose with --results from: {', '.join(map(str, runs))}." if runs else ""
 
 
-def read_folders(folders: Sequence[Path], every_device: bool = False) -> Contents:
+def read_folders(
+    folders: Sequence[Path], every_device: bool = False, or_studies: bool = False
+) -> Contents:
     """The folders as one. Of a trial stored twice the first counts, or the first on each device."""
     parts = []
     for folder in folders:
         parts.append(ResultsFolder(folder).read())
-        if parts[-1] == Contents():
+        if parts[-1] == Contents() and not (or_studies and older.studies(folder)):
             remedy = _hint(folder) or " Give --results a folder that `python -m bench run` wrote."
+            if older.studies(folder):
+                remedy = " `table --candidates` shows the studies that it holds."
             raise BenchError(f"{folder} holds no results.{remedy}")
     joined = Contents.joined(*parts)
     if not every_device:

@@ -13,6 +13,7 @@ import pandas as pd
 
 ALPHA = 0.05
 MIN_PAIRS = 3
+RESAMPLES = 1000
 TOLERANCE = 2e-5  # scores in per cent that are closer than this differ by float32 rounding alone
 CELL = ["row", "part", "metric"]
 
@@ -30,24 +31,49 @@ def paired(scores: pd.DataFrame, against: Mapping[int, int]) -> pd.DataFrame:
     return pairs.assign(gap=pairs["value"] - pairs["theirs"])
 
 
+def luck(seeds: Sequence[Mapping[int, float]], candidates: int) -> float:
+    """The variance of a tuned mean over the lists that might have been drawn, or NaN.
+
+    `seeds` has each seed's scores by candidate, the best on validation nodes first. The lists are
+    resampled at half their length: whole ones would understate the variance of a best of several.
+    """
+    if candidates == 1:
+        return 0
+    lists = np.random.default_rng(0).integers(candidates, size=(RESAMPLES, (candidates + 1) // 2))
+    chosen = []
+    for scores in seeds:
+        values = np.array([*scores.values(), np.nan])  # the last is for a list in which all failed
+        if np.isnan(values).all():
+            continue
+        if np.isnan(values[:-1]).any():
+            return math.nan
+        ranks = np.full(candidates, len(scores))
+        ranks[list(scores)] = range(len(scores))
+        chosen.append(values[ranks[lists].min(axis=1)])
+    return float(pd.DataFrame(chosen).mean().var())
+
+
 def paired_tests(pairs: pd.DataFrame) -> pd.DataFrame:
     """A two-sided t-test for each cell, or in `obstacle` the reason why there is none.
 
     Folds train on mostly the same nodes. Their `overlap`, test nodes over training nodes, widens
-    the error as in Nadeau and Bengio (2003). It is 0 for other splits.
+    the error as in Nadeau and Bengio (2003). It is 0 for other splits. All seeds share the
+    `luck` of the two rows' searches, so more seeds do not lessen it.
     """
     from scipy.special import stdtr, stdtrit  # slow to import, and plain tables do without
 
     cells = pairs.groupby(CELL)
     gaps = cells["gap"].agg(["size", "mean", "std", "min", "max"])
-    count, centre = gaps["size"], gaps["mean"]
+    count, centre, luck = gaps["size"], gaps["mean"], cells["luck"].mean()
     obstacles = {
         "identical scores": (count > 1) & (np.maximum(gaps["max"], -gaps["min"]) < TOLERANCE),
         "too few seeds": count < MIN_PAIRS,
         "same gap on every seed": gaps["max"] - gaps["min"] < TOLERANCE,
+        "search's luck unknown": luck.isna(),
     }
     obstacle = np.select(list(obstacles.values()), list(obstacles), "")
-    error = (gaps["std"] * np.sqrt(1 / count + cells["overlap"].mean())).where(obstacle == "")
+    variance = gaps["std"] ** 2 * (1 / count + cells["overlap"].mean()) + luck
+    error = np.sqrt(variance).where(obstacle == "")
     margin = stdtrit(count - 1, 1 - ALPHA / 2) * error
     return pd.DataFrame(
         {

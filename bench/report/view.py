@@ -12,7 +12,7 @@ from bench.errors import BenchError, unknown_name
 from bench.models.metrics import METRICS
 from bench.report import names
 from bench.store.folder import Contents
-from bench.store.records import Experiment, Record
+from bench.store.records import Record
 
 log = logging.getLogger(__name__)
 
@@ -77,15 +77,15 @@ class Variant(NamedTuple):
         pairs = re.findall(r"([\w.]+)=(.*?)(?=[\s,]+[\w.]+=|$)", parts[2])
         return Variant(choose_model(kind, parts[1], stored), tuple(pairs))
 
-    def keys_in(self, experiment: Experiment) -> list[str] | None:
-        """Its settings' full names, if the experiment is of this variant."""
-        held, keys = experiment.flat_settings, []
+    def keys_in(self, model: str, held: Mapping[str, Any]) -> list[str] | None:
+        """Its settings' full names, if a model with the `held` settings is of this variant."""
+        keys = []
         for name, text in self.settings:
             key = next((k for k in (name, f"model.{name}", f"train.{name}") if k in held), None)
             if key is None or not _spells(text, held[key]):
                 return None
             keys.append(key)
-        return keys if experiment.model == self.model else None
+        return keys if model == self.model else None
 
 
 def _spells(text: str, value: Any) -> bool:
@@ -223,10 +223,16 @@ def match_titles(
     datasets, models = list(stored_datasets(contents)), stored_models(contents)
     known = list(dict.fromkeys([*datasets, *models, *metrics, *names.DATASETS, *names.MODELS]))
     experiments, titles = {own.trial[0]: own.experiment for own in contents.records}, {}
+    lengths = {1, *(len(search.candidates) for search in contents.searches.values())}
     for text, title in given.items():
         try:
             variant = Variant.read("name", text, known)
-            if variant.settings and not any(variant.keys_in(e) for e in experiments.values()):
+            rows = (
+                (e.model, e.flat_settings | {"candidates": n})
+                for e in experiments.values()
+                for n in lengths
+            )
+            if variant.settings and not any(variant.keys_in(*row) for row in rows):
                 raise BenchError(f"No experiment here is {text}.")
             titles[variant] = title
         except BenchError as error:

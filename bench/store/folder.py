@@ -4,7 +4,7 @@ import glob
 import hashlib
 import logging
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,7 @@ from bench.store.records import (
     Omission,
     OwnMetric,
     Record,
+    Search,
     Slice,
     Stored,
     TrialId,
@@ -73,16 +74,33 @@ class Contents:
             [commands[key] for key in sorted(commands)],
         )
 
-    def only(self, trials: Container[TrialId]) -> "Contents":
+    def only(self, trials: Collection[TrialId]) -> "Contents":
+        identities = {identity for identity, _ in trials}
+
+        def narrowed(command: Command) -> Command:
+            searches = [own for own in command.searches if identities.issuperset(own.candidates)]
+            return command.model_copy(update={"searches": searches})
+
         return Contents(
             [record for record in self.records if record.trial in trials],
             [failure for failure in self.failures if failure.trial in trials],
-            manifest=self.manifest,
+            manifest=list(map(narrowed, self.manifest)),
         )
 
     @property
     def documents(self) -> list[Stored]:
         return [*self.records, *self.failures, *self.omissions, *self.manifest]
+
+    @property
+    def searches(self) -> dict[str, Search]:
+        """By key, each as it was last asked for."""
+        return {search.key: search for command in self.manifest for search in command.searches}
+
+    @property
+    def candidates(self) -> set[str]:
+        """The identities that nothing but a search has asked for."""
+        asked = [own for command in self.manifest for own in command.experiments.items()]
+        return {identity for identity, _ in asked} - {i for i, own in asked if not own.is_candidate}
 
     @property
     def keys(self) -> dict[str, str]:
@@ -125,9 +143,25 @@ class ResultsFolder:
     def weights_path(self, experiment: Experiment, seed: int) -> Path:
         return self._trial_path("weights", experiment, seed, ".pt")
 
+    def dropped_path(self, experiment: Experiment, seed: int) -> Path:
+        """An empty file that stands for the others, of a candidate that could not be chosen."""
+        return self._trial_path("records", experiment, seed, ".dropped")
+
+    def drop_side_files(self, record: Record) -> None:
+        *paths, mark = self.side_paths(record.experiment, record.seed)
+        with storing(mark):
+            if held := [path for path in paths if path.exists()]:
+                mark.touch()
+            for path in held:
+                path.unlink(missing_ok=True)
+
+    def is_dropped(self, record: Record) -> bool:
+        place = record.experiment, record.seed
+        return self.dropped_path(*place).exists() and not self.test_scores_path(*place).exists()
+
     def side_paths(self, experiment: Experiment, seed: int) -> list[Path]:
         """Where the files that come with a record lie, if it has them."""
-        kinds = self.details_path, self.test_scores_path, self.weights_path
+        kinds = self.details_path, self.test_scores_path, self.weights_path, self.dropped_path
         return [path(experiment, seed) for path in kinds]
 
     def check_writable(self) -> None:
@@ -143,7 +177,7 @@ class ResultsFolder:
         done = self.record_path(*place).exists()
         if trial.weights is not None:  # a stored record keeps the weights that it came with
             (create_file if done else replace_file)(self.weights_path(*place), trial.weights)
-        if done:
+        if done and not self.is_dropped(trial.record):
             return False
         if trial.details is not None:
             replace_file(self.details_path(*place), trial.details.encoded(indent=None))
@@ -153,7 +187,8 @@ class ResultsFolder:
 
     def add_record(self, record: Record) -> bool:
         created = create_file(self.record_path(record.experiment, record.seed), record.encoded())
-        self.drop_failure(record.experiment, record.seed)
+        with suppress(OSError):
+            self._trial_path("failures", record.experiment, record.seed, ".json").unlink()
         return created
 
     def added(self, record: Record) -> Added | None:
@@ -194,10 +229,6 @@ class ResultsFolder:
         path = self._trial_path("rescored", record.experiment, record.seed, ".json")
         replace_file(path, after.encoded(indent=None))
         return True
-
-    def drop_failure(self, experiment: Experiment, seed: int) -> None:
-        with suppress(OSError):
-            self._trial_path("failures", experiment, seed, ".json").unlink()
 
     def _names_path(self, experiment: Experiment) -> Path:
         name = f"{safe_name(experiment.dataset)}-{safe_name(experiment.fingerprint)}"

@@ -3,6 +3,7 @@
 A new setting needs a line here, with the value that gives what the code did without it.
 """
 
+from pathlib import Path
 from typing import Any
 
 _BEFORE_THEY_EXISTED: dict[str, dict[str, Any]] = {
@@ -35,6 +36,38 @@ _MODELS: list[tuple[set[str], dict[str, Any]]] = [
 def dataset_name(name: str) -> str:
     """Records and the configs of `tune` spelt some built-in datasets `bench:actor`."""
     return name.removeprefix("bench:")
+
+
+def config(document: dict[str, Any]) -> dict[str, Any]:
+    """`tune` wrote the settings that it chose, and an account of its search under `tuning`."""
+    return {key: value for key, value in document.items() if key != "tuning"}
+
+
+def studies(folder: Path) -> dict[Path, list[Path]]:
+    """`tune` kept a plan for each model and dataset, and a file for each candidate, in order."""
+    return {
+        plan: sorted(plan.parent.glob("trial-*.json"), key=lambda own: (len(own.name), own.name))
+        for plan in sorted(folder.glob("tuning/*/*/study.json"))
+    }
+
+
+def candidate(plan: dict[str, Any], trial: dict[str, Any]) -> dict[str, Any]:
+    """One of a study, with its objective on each seed and at each check of the pruner."""
+    objective, checks = plan["objective"], trial.get("checks", {})
+    scores = {f"seed {seed}": own.get(objective) for seed, own in trial["validation"].items()}
+    scores |= {f"check {int(check) + 1}": score for check, score in checks.items()}
+    said = ", ".join(f"{name} {100 * v:.1f}" for name, v in scores.items() if v is not None)
+    outcome = (
+        "pruned" if trial.get("pruned") else trial["failure"] and f"failed: {trial['failure']}"
+    )
+    return {
+        "candidate": trial["number"] + 1,
+        "values": trial["values"],
+        "validation": trial["score"],
+        "seconds": trial["seconds"],
+        "failed": int(bool(trial["failure"])),
+        "note": "; ".join(filter(None, [outcome, said])),
+    }
 
 
 def experiment(fields: dict[str, Any]) -> dict[str, Any]:

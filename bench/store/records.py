@@ -129,6 +129,7 @@ class Record(OfTrial):
 
     Attributes:
         scores: by split (`val`, `test`), then by metric, in 0 to 1. Undefined scores are absent.
+        val_loss: the plain cross-entropy on validation nodes.
         threshold: the probability chosen on validation nodes; None without them, and for
             single-label data.
         labels_left_out: by split, the labels that the ranking metrics could not use.
@@ -165,6 +166,7 @@ class Record(OfTrial):
     slices: tuple[Slice, ...] = ()
     own_metrics: dict[str, OwnMetric] = {}
     late_files: dict[str, str] = {}
+    val_loss: float | None = None
 
 
 class Curve(Stored):
@@ -262,10 +264,33 @@ class Asked(Stored):
         code: by name, a hash of each thing that its revision joins into one: the model's code, a
             user's loss, and the files that they read on this graph.
         departures: the settings that are not at the config's or the constructor's own values.
+        is_candidate: whether only a search asked for it.
     """
 
     code: dict[str, str]
     departures: list[str] = []
+    is_candidate: bool = False
+
+
+class Search(Stored):
+    """The candidates of a model on a dataset.
+
+    Attributes:
+        candidates: their identities in order. A small space gives some of them twice.
+        space: by dotted key, a range or a list.
+        seeds: how many were asked for.
+    """
+
+    candidates: list[str]
+    space: dict[str, Any]
+    objective: str
+    seeds: int
+
+    @property
+    def key(self) -> str:
+        """The same for a longer list, or more seeds."""
+        content = json.dumps([self.candidates[0], self.space, self.objective], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 class Command(Stored):
@@ -274,6 +299,7 @@ class Command(Stored):
     format_version: int = FORMAT_VERSION
     time: str
     experiments: dict[str, Asked]
+    searches: list[Search] = []
 
 
 class LabelNames(Stored):

@@ -27,23 +27,25 @@ class Identity:
     config: dict[str, Any]
 
 
-def trial_identity(experiment: Experiment, seed: int) -> Identity:
+def trial_identity(experiment: Experiment, seed: int, search: str | None = None) -> Identity:
+    """`search` is the key of the one that chose this trial."""
+    key = search or experiment.key
     subject = f"{experiment.dataset[-50:]}/{experiment.model[-50:]}"  # W&B takes 128 characters
     config = {
         "dataset": experiment.dataset,
         "model": experiment.model,
         "seed": seed,
         "task": experiment.task,
-        "experiment": experiment.key,
+        "experiment": key,
         "fingerprint": experiment.fingerprint,
         "revision": experiment.revision,
     }
     # W&B reads a dot as nesting, and `model.hidden` would then clash with `model`.
     config |= {key.replace(".", "/"): value for key, value in experiment.flat_settings.items()}
     return Identity(
-        id=f"{experiment.key}-{seed}",
+        id=f"{experiment.key}-{seed}" + (f"-{search[:8]}" if search else ""),
         name=f"{subject}/seed-{seed}",
-        group=f"{subject}/{experiment.key[:8]}",
+        group=f"{subject}/{key[:8]}",
         job_type="trial",
         config=config,
     )
@@ -110,7 +112,7 @@ def comparison_rows(contents: Contents) -> list[dict[str, Any]]:
         }
         for metric in comparison.metrics:
             line |= {f"{metric}_{name}": own[place, metric] for name, own in figures.items()}
-        line["experiment"] = row.experiment.key
+        line["experiment"] = row.key
         line["label"] = f"{row.block_name}: {row.method}"
         lines.append(line)
     return lines

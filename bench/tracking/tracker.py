@@ -6,13 +6,15 @@ import random
 import shlex
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from time import sleep
 from typing import Self
 
 from bench.errors import BenchError
+from bench.report.rows import make_rows
+from bench.report.view import View
 from bench.store.folder import Contents, ResultsFolder
 from bench.store.records import Curve, Experiment, Failure, Record
 from bench.tracking.content import comparison_identity, trial_identity
@@ -50,7 +52,7 @@ class Tracker:
     def __enter__(self) -> Self:
         return self
 
-    def start(self, stored: Iterable[Record]) -> None:
+    def start(self, stored: Contents) -> None:
         """Connect, and send those of the trials stored earlier that W&B lacks."""
         for _ in range(LANES[self.tracking.mode]):
             lane: queue.Queue[Task | None] = queue.Queue()
@@ -58,8 +60,13 @@ class Tracker:
             self._threads.append(threading.Thread(target=self._work, args=[lane], daemon=True))
             self._threads[-1].start()
         self._put("", lambda writer: None)  # so that a fault is told before any trial ends
-        for record in stored:
-            self.stored(record)
+        self.send(stored)
+
+    def send(self, contents: Contents) -> None:
+        """Of a search, only the chosen trials, and those in one group."""
+        for row in make_rows(contents, View()) if self._lanes else ():
+            for record in row.records:
+                self.stored(record, row.key if row.tuning else None)
 
     def progress(self, experiment: Experiment, curves: Mapping[int, Mapping[str, Curve]]) -> None:
         """New points by seed. Nobody can watch an offline run, so it waits for its record."""
@@ -67,19 +74,19 @@ class Tracker:
             self._extend(experiment, seed, curves[seed])
 
     def _extend(self, experiment: Experiment, seed: int, curves: Mapping[str, Curve]) -> None:
-        run_id = trial_identity(experiment, seed).id
-        self._put(run_id, lambda writer: writer.extend(experiment, seed, curves))
+        identity = trial_identity(experiment, seed)
+        self._put(identity.id, lambda writer: writer.extend(identity, curves))
 
-    def stored(self, record: Record) -> None:
-        run_id = trial_identity(record.experiment, record.seed).id
-        self._put(run_id, lambda writer: writer.complete(record))
+    def stored(self, record: Record, search: str | None = None) -> None:
+        identity = trial_identity(record.experiment, record.seed, search)
+        self._put(identity.id, lambda writer: writer.complete(identity, record))
 
     def failed(self, failure: Failure) -> None:
         run_id = trial_identity(failure.experiment, failure.seed).id
         self._put(run_id, lambda writer: writer.abandon(run_id))
 
     def compare(self, contents: Contents) -> None:
-        if contents.records:
+        if self._lanes and any(row.records for row in make_rows(contents, View())):
             self._put(comparison_identity(contents).id, lambda writer: writer.compare(contents))
 
     def _put(self, run_id: str, task: Task) -> None:

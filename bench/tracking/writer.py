@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from bench.report import names
 from bench.store.files import StorageError, replace_file
 from bench.store.folder import Contents, ResultsFolder
-from bench.store.records import Curve, Experiment, Record
+from bench.store.records import Curve, Record
 from bench.tracking import content
 from bench.tracking.content import EPOCH, Identity
 from bench.tracking.run_file import is_complete
@@ -62,20 +62,18 @@ class Writer:
         self._receipts = self._root / "sent" / hashlib.sha256(destination.encode()).hexdigest()[:12]
         replace_file(self._receipts / "destination", destination.encode())
 
-    def extend(self, experiment: Experiment, seed: int, curves: Mapping[str, Curve]) -> None:
+    def extend(self, identity: Identity, curves: Mapping[str, Curve]) -> None:
         """Add points to a trial's curves. A retried pack sends its first epochs again."""
-        identity = content.trial_identity(experiment, seed)
         if run := self._run(identity):
             for row in content.history(curves):
                 if row[EPOCH] > self._last_epoch[identity.id]:
                     run.log(row, step=row[EPOCH], commit=True)
                     self._last_epoch[identity.id] = row[EPOCH]
 
-    def complete(self, record: Record) -> None:
-        identity = content.trial_identity(record.experiment, record.seed)
+    def complete(self, identity: Identity, record: Record) -> None:
         if run := self._run(identity):
             if details := self.folder.details(record):
-                self.extend(record.experiment, record.seed, details.curves)
+                self.extend(identity, details.curves)
             run.summary.update(content.summary(record))
             self._finish(identity)
 

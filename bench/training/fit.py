@@ -18,7 +18,7 @@ from bench.models.base import NodeClassifier, Scored
 from bench.models.packed.random import aside, seed_globals
 from bench.models.plain import NoShortcut
 from bench.plan.experiments import Job, data_module, model_arguments
-from bench.plan.packs import Floors, Rank
+from bench.plan.packs import Rank
 from bench.plugins import describe_error
 from bench.training.history import History, Report
 from bench.training.ranks import placement
@@ -75,7 +75,6 @@ def fit(
     data: GraphDataModule,
     device: torch.device,
     report: Report | None = None,
-    floors: Floors | None = None,
     rank: Rank | None = None,
     stop_at: int | None = None,
 ) -> History:
@@ -84,9 +83,7 @@ def fit(
     Our epochs follow one another in one Lightning epoch, which spares its work between epochs.
     With `stop_at`, the model is left as it was before that epoch's validation.
     """
-    history = History(
-        model.seeds, model.recipe, report, floors, data.validates, data.steps_a_pass, stop_at
-    )
+    history = History(model.seeds, model.recipe, report, data.validates, data.steps_a_pass, stop_at)
     os.environ.pop("PL_GLOBAL_SEED", None)  # else a Trainer seeds every trial with that one
     interval = model.recipe.validation_interval
     trainer = Trainer(

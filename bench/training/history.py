@@ -14,7 +14,6 @@ from bench.errors import BenchError
 from bench.models.metrics import METRICS
 from bench.models.packed.random import aside
 from bench.models.settings import TrainSettings
-from bench.plan.packs import Floors
 from bench.store.records import Curve
 
 Curves = dict[int, dict[str, Curve]]  # by seed, then by name
@@ -35,12 +34,11 @@ class History(Callback):
         seeds: list[int],
         recipe: TrainSettings,
         report: Report | None = None,
-        floors: Floors | None = None,
         validates: bool = True,
         steps_an_epoch: int = 1,
         stop_at: int | None = None,
     ):
-        self.seeds, self.recipe, self.report, self.floors = seeds, recipe, report, floors or {}
+        self.seeds, self.recipe, self.report = seeds, recipe, report
         self.validates, self.steps_an_epoch = validates, steps_an_epoch
         self._stop_at, self._validating = stop_at, ExitStack()
         self._taken = 0  # steps
@@ -121,7 +119,6 @@ class History(Callback):
             self.failed[seed], self.active[seed] = True, False
             self.last_epoch[seed] = names[finite[:, seed].argmin()][0]
         self._select(model)
-        self._stop_below_floors()
         trainer.should_stop = not self.active.any()
         if (
             self.report
@@ -154,13 +151,6 @@ class History(Callback):
                     self._best_state[name].index_copy_(0, index, value.index_select(0, index))
         if self.recipe.patience:
             self.active &= self.epoch - self.best_epoch < self.recipe.patience
-
-    def _stop_below_floors(self) -> None:
-        for name, floors in self.floors.items():
-            if self.epoch in floors and name in self._points:
-                # Rounded as in `curves`, from which the search reaches the same verdict.
-                best = np.array(self._points[name][1], float).max(0).round(5)
-                self.active &= best >= floors[self.epoch]
 
     def disagreement(self, index: int, curves: Mapping[str, Tensor]) -> str | None:
         """How the `index`th seed's scores differ from its curves at the selected epoch."""

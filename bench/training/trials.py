@@ -37,8 +37,7 @@ def train_pack(
     def train(shortcuts: bool, warnings: list[str]) -> _Trained:
         rehearse(pack.job, shortcuts)
         model, data, history, scored = _selected(pack, device, report, shortcuts, warnings)
-        if pack.test:
-            scored["test"] = score(model, data, "test", warnings)
+        scored["test"] = score(model, data, "test", warnings)
         warnings += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))
         warnings += diagnosis.setup_warnings(model, data.inputs)
         seconds, peak = (time.perf_counter() - start) / len(pack.seeds), memory.in_bytes()
@@ -75,7 +74,7 @@ def _selected(
         if device.type == "cuda":
             torch.cuda.manual_seed_all(seeds[0])
         model, data = build(job, seeds, shortcuts)
-        history = fit(model, data, device, report, pack.floors, pack.rank, stop_at)
+        history = fit(model, data, device, report, pack.rank, stop_at)
         data.release("train")
         return model, data, history
 
@@ -120,12 +119,9 @@ class _Trained:
                 "Lower train.lr, or scale the features with data.features=standard."
             )
             return Failure(experiment=pack.job.experiment, seed=pack.seeds[index], reason=reason)
-        curves, details, logits = history.curves(index), None, None
-        if test := self.scored.get("test"):
-            details = _details(model, self.data, index, curves, test.evaluations[index])
-            logits = _npz(nodes=self.data.splits[index].test, logits=test.logits[index].numpy())
-        elif pack.floors is not None:
-            details = Details(curves=curves, label_names=[], label_counts=[], label_f1=[])
+        curves, test = history.curves(index), self.scored["test"]
+        details = _details(model, self.data, index, curves, test.evaluations[index])
+        logits = _npz(nodes=self.data.splits[index].test, logits=test.logits[index].numpy())
         weights = _weights(model, index) if pack.keep_weights else None
         return Trial(self._record(index, curves, device), details, logits, weights)
 
@@ -141,6 +137,7 @@ class _Trained:
             split_digest=split.digest,
             split_sizes=split.sizes,
             scores={phase: _scores(own, is_tuned) for phase, own in answers.items()},
+            val_loss=answers["val"].cross_entropy if is_tuned else None,
             threshold=threshold if model.task.multilabel and is_tuned else None,
             labels_left_out={phase: own.labels_left_out for phase, own in answers.items()},
             epochs=int(self.history.last_epoch[index]),
@@ -157,12 +154,12 @@ class _Trained:
             warnings=self._warnings(index, curves),
             parameters=sum(parameter.numel() for parameter in trained) // len(pack.seeds),
             peak_memory=self.peak_memory,
-            slices=self._slicer.slices(answers["test"], split) if pack.test else (),
+            slices=self._slicer.slices(answers["test"], split),
         )
 
     def _warnings(self, index: int, curves: dict[str, Curve]) -> list[str]:
         found = []
-        if self.pack.test and not self.scored["test"].evaluations[index].counts.predicted.any():
+        if not self.scored["test"].evaluations[index].counts.predicted.any():
             found.append(diagnosis.NO_LABEL)
         found += self.warnings
         selected, lr = int(self.history.best_epoch[index]), self.model.recipe.lr

@@ -1,1 +1,1 @@
-"""Searching settings on validation nodes, with the same budget for every model."""
+"""Searches: fixed lists of candidates, each an ordinary experiment."""

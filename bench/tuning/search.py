@@ -1,173 +1,188 @@
-"""Running studies side by side on a pool, each with one trial in flight."""
+"""Planning a config that has a `search`: every candidate becomes an ordinary job."""
 
 import logging
-import math
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from pydantic import Field
+
 from bench.errors import BenchError
-from bench.execute.pool import Pool
-from bench.execute.protocol import Outcome, Progress
-from bench.models.settings import TrainSettings
-from bench.plan.estimates import estimate
-from bench.plan.experiments import Job
-from bench.plan.packs import make_packs, refuse_if_none_fits
-from bench.progress import QUIET_SECONDS
-from bench.report.names import settings_text
-from bench.store.folder import Trial
-from bench.store.records import Failure
-from bench.tuning.pruner import Checks, moment, plan_checks
-from bench.tuning.sampler import suggest
-from bench.tuning.storage import StudyTrial
-from bench.tuning.study import Study
+from bench.models.metrics import METRICS, OBJECTIVES
+from bench.models.spec import ModelSpec
+from bench.plan.config import DEFAULT_SPACE, MOST_SEEDS, Layer
+from bench.plan.experiments import OPTIMIZER_SETTINGS, Job, make_job
+from bench.plan.overrides import parse_overrides
+from bench.plan.recipes import COMMAND_LINE, Recipe, applies, recipes_for
+from bench.plan.request import Plan, Request
+from bench.plan.sources import Source
+from bench.report.view import choose
+from bench.settings import Settings
+from bench.store.records import Search
+from bench.tuning.space import KEEP, draws, usual_space, value_at
 
 log = logging.getLogger(__name__)
+Space = dict[str, Any]  # a range or a list for each dotted key
 
 
-@dataclass
-class _Running:
-    study: Study
-    values: dict[str, Any]
-    job: Job
-    checks: Checks | None
-    submitted: int = 0  # seeds
-    outcomes: list[Outcome] = field(default_factory=list)
+class Budget(Settings):
+    """What every model gets on one dataset."""
+
+    trials: int = Field(16, ge=1, le=10_000)
+    seeds: int | None = Field(None, ge=1, le=MOST_SEEDS)
+    objective: str | None = None
+    prune: bool = False
 
 
-class Search:
-    """No trial depends on another study or on timing, so the workers change only the speed."""
+@dataclass(frozen=True)
+class SearchRequest(Request):
+    """The first candidate has the config's own settings."""
 
-    def __init__(self, studies: Sequence[Study], pool: Pool, pack_size: int | None = None) -> None:
-        self.studies, self.pool, self.pack_size = studies, pool, pack_size
-        self._running: dict[str, _Running] = {}  # by identity
-        self._start = self._last_line = time.monotonic()
+    @cached_property
+    def _said(self) -> set[str]:
+        return set()
 
-    def run(self) -> None:
-        for study in self.studies:
-            study.resume()
-        log.info("Trials stored: %s.", self._count())
-        fresh = {own.base.experiment.identity: own for own in self.studies if not own.trials}
-        wanted = [(study.base, study.budget.seed_numbers[:1]) for study in fresh.values()]
-        packs = make_packs(wanted, self.pool.hardware.capacity, self.pack_size, test=False)
-        if len(fresh) == len(self.studies):
-            refuse_if_none_fits(packs)
-        for pack in (pack for pack in packs if pack.refusal):
-            fresh[pack.job.experiment.identity].refusal = pack.refusal
-            log.error("%s is not tuned: %s", pack.job, pack.refusal)
-        for study in sorted(self.studies, key=lambda study: -estimate(study.base).work):
-            if not study.refusal:
-                self._advance(study)
-        for pack, news in self.pool.events():
-            if isinstance(news, Progress):
-                if time.monotonic() - self._last_line > QUIET_SECONDS:
-                    self._line(f"{pack}: epoch {news.epoch}")
-                continue
-            running = self._running[pack.job.experiment.identity]
-            running.outcomes += news
-            if len(running.outcomes) < running.submitted:
-                continue
-            study, trial = running.study, _trial(running)
-            if trial.score is not None and running.submitted < study.budget.seeds:
-                self._submit(running, study.budget.seed_numbers[running.submitted :])
-                continue
-            del self._running[pack.job.experiment.identity]
-            self._store(study, trial)
-            self._advance(study)
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            log.info("%s", message)
 
-    def _advance(self, study: Study) -> None:
-        """Submit the study's next trial that needs training, if it has one."""
-        while len(study.trials) < study.length:
-            number = len(study.trials)
-            values = suggest(study.searched, study.merits) if number else _own_values(study)
-            if same := next((trial for trial in study.trials if trial.values == values), None):
-                self._store(study, same.model_copy(update={"number": number, "seconds": 0.0}))
-                continue
+    def _budget(self, source: Source) -> Budget:
+        given = {
+            key: value
+            for layer in filter(source.takes, self.config.space)
+            for key, value in layer.budget.items()
+        }
+        if given.get("objective"):
+            given["objective"] = choose("objective", str(given["objective"]), OBJECTIVES)
+        return Budget.parse(given, "search")
+
+    def _space(self, source: Source, spec: ModelSpec) -> Space:
+        layers = [layer for layer in self.config.space if applies(layer, source, spec)]
+        fields, space = spec.settings.model_fields, Space()
+        if layers[0].origin == str(DEFAULT_SPACE):
+            layers.insert(1, self._own_layer(spec, layers))
+        for layer in (*layers, Layer(self.changes, COMMAND_LINE)):
+            for key, values in layer.flat.items():
+                if values == KEEP or layer.origin == COMMAND_LINE:
+                    if space.pop(key, None) and not layer.is_shipped:
+                        self._say(f"{key} keeps the value that it is given, and is not searched.")
+                elif not key.startswith("model.") or key.removeprefix("model.") in fields:
+                    space[key] = _checked(key, values, layer.origin)
+        return space
+
+    def _own_layer(self, spec: ModelSpec, layers: list[Layer]) -> Layer:
+        own, fields = spec.space, spec.settings.model_fields
+        given = (layer.changes.get("model", {}) for layer in layers if not layer.is_shipped)
+        if not (own or any(n in fields and v != KEEP for of in given for n, v in of.items())):
+            defaults = {n: None if f.is_required() else f.default for n, f in fields.items()}
+            own = usual_space(
+                {n: v for n, v in defaults.items() if v is not None or fields[n].is_required()}
+            )
+            if not spec.is_built_in:
+                found = (
+                    f"; by their names, {', '.join(own)} are searched"
+                    if own
+                    else ", so none of its arguments is searched"
+                )
+                self._say(f"{spec.name} has no search_space{found}.")
+        dotted = {name if "." in name else f"model.{name}": v for name, v in own.items()}
+        return Layer(parse_overrides(dotted), f"the search_space of {spec.name}")
+
+    def _recipe(self, source: Source, spec: ModelSpec, space: Space, values: Space) -> Recipe:
+        fields, budget = spec.settings.model_fields, self._budget(source)
+        required = {f"model.{name}" for name, field in fields.items() if field.is_required()}
+        first = {k: value_at(v, 0.5 if isinstance(v, dict) else 0) for k, v in space.items()}
+        fixed = {key: first[key] for key, own in space.items() if len(own) == 1}
+        layers = _layer({k: first[k] for k in required & {*space}}), *self.layers
+        recipe, *others = recipes_for([*layers, _layer(fixed | values)], source, spec)
+        if others:
+            raise BenchError(
+                f"{spec.name} on {source.name}: the config or --set lists several values of a "
+                "setting. A search starts from one of each; put the lists into its space."
+            )
+        if not recipe.validates:
+            raise BenchError("A search chooses on validation nodes. Set split.val above 0.")
+        train = recipe.train.stopping_early() if budget.prune and spec.has_loss else recipe.train
+        return replace(
+            recipe, train=train.with_objective(budget.objective) if budget.objective else train
+        )
+
+    def _candidates(self, source: Source, spec: ModelSpec, space: Space) -> list[Recipe]:
+        count = self._budget(source).trials - 1
+        columns = {key: draws(key, values, count) for key, values in space.items()}
+        points = [{}, *({key: own[i] for key, own in columns.items()} for i in range(count))]
+        return [self._recipe(source, spec, space, point) for point in points]
+
+    def recipes(self, source: Source, spec: ModelSpec) -> list[Recipe]:
+        """Only the first, since the graph and the model may yet take settings out of the search."""
+        return self._candidates(source, spec, self._space(source, spec))[:1]
+
+    def jobs(self, plan: Plan, source: Source, spec: ModelSpec) -> list[Job]:
+        if not (jobs := super().jobs(plan, source, spec)):
+            return []
+        first, budget = jobs[0], self._budget(source)
+        experiment, idle = first.experiment, _idle(first)
+        objective = budget.objective or experiment.metric or "micro_f1"
+        multilabel, labels = experiment.task == "multilabel", first.graph.num_labels
+        if reason := METRICS[objective].why_undefined(multilabel, labels):
+            raise BenchError(
+                f"{source.name} {reason}, so it has no {objective}. Choose another --objective."
+            )
+        space = {k: v for k, v in self._space(source, spec).items() if len(v) == 1 or k not in idle}
+        for recipe in self._candidates(source, spec, space)[1:]:
             try:
-                job = study.job(values if number else {}, to_train=True)
-                checks, seeds = _checks(study, job), study.budget.seed_numbers
-                running = _Running(study, values, job, checks)
-                # Where the first seed can be pruned, the others wait for it.
-                self._submit(running, seeds[:1] if checks and checks.bars else seeds)
-            except BenchError as error:
-                if not number:  # the config's own settings are at fault
-                    raise
-                self._store(study, StudyTrial(number=number, values=values, failure=str(error)))
-                continue
-            self._running[job.experiment.identity] = running
-            return
-
-    def _submit(self, running: _Running, seeds: list[int]) -> None:
-        capacity = self.pool.hardware.capacity
-        unfinished = sum(len(other.trials) < other.length for other in self.studies)
-        share = replace(capacity, workers=math.ceil(capacity.workers / unfinished))
-        packs = make_packs([(running.job, seeds)], share, self.pack_size, test=False)
-        if running.checks and not running.submitted:
-            packs = [replace(pack, floors=running.checks.floors) for pack in packs]
-        running.submitted += len(seeds)
-        self.pool.submit(packs)
-
-    def _store(self, study: Study, trial: StudyTrial) -> None:
-        study.trials.append(trial := study.folder.add(trial))
-        subject = f"{study}, trial {trial.number}"
-        if trial.pruned:
-            self._line(f"{subject}: pruned {moment(max(trial.checks))}")
-        elif trial.score is None:
-            settings = settings_text(trial.values)
-            log.warning("%s (%s) failed: %s", subject, settings, trial.failure)
-        else:
-            best = ", the best so far" if trial is study.best else ""
-            self._line(f"{subject}: {study.budget.objective} {100 * trial.score:.1f}{best}")
-        study.catch_up()
-
-    def _count(self) -> str:
-        done = sum(len(study.trials) for study in self.studies)
-        return f"{done}/{sum(study.length for study in self.studies)}"
-
-    def _line(self, news: str) -> None:
-        self._last_line = time.monotonic()
-        gone = timedelta(seconds=round(self._last_line - self._start))
-        pruned = sum(len(study.pruned) for study in self.studies)
-        note = f", {pruned} pruned" if pruned else ""
-        log.info("[%s trials%s, %s gone] %s", self._count(), note, gone, news)
+                jobs.append(self.job(plan, source, spec, recipe))
+            except BenchError as error:  # a candidate may fail, and the search goes on
+                job = make_job(source, first.graph, first.spec, recipe, first.data_dir)
+                jobs.append(replace(job, refusal=str(error)))
+        identities = [job.experiment.identity for job in jobs]
+        searched = {key: values for key, values in space.items() if len(values) > 1}
+        seeds = self.seeds or budget.seeds or self.config.seeds
+        plan.searches.append(
+            Search(candidates=identities, space=searched, objective=objective, seeds=seeds)
+        )
+        return [
+            replace(job, candidate=1 + identities.index(own))
+            for job, own in zip(jobs, identities, strict=True)
+        ]
 
 
-def _own_values(study: Study) -> dict[str, Any]:
-    settings = study.base.experiment.flat_settings
-    return {key: settings[key] for key in study.searched}
+def searching(request: Request) -> Request:
+    """The same request, for a search if its config describes one."""
+    return SearchRequest(**vars(request)) if request.config.space else request
 
 
-def _checks(study: Study, job: Job) -> Checks | None:
-    if not study.prunes:
-        return None
-    recipe = TrainSettings(**job.experiment.settings["train"])
-    return plan_checks(study.merits, recipe, study.budget.objective, study.budget.seeds)
+def _layer(values: Space) -> Layer:
+    """A list is wrapped, or it would be taken for a grid."""
+    wrapped = {key: [value] if isinstance(value, list) else value for key, value in values.items()}
+    return Layer(parse_overrides(wrapped), "the space")
 
 
-def _trial(running: _Running) -> StudyTrial:
-    """A trial fails with any of its seeds: a mean of the lucky ones would flatter it."""
-    objective = running.study.budget.objective
-    finished = [outcome for outcome in running.outcomes if isinstance(outcome, Trial)]
-    finished.sort(key=lambda outcome: outcome.record.seed)
-    records = [outcome.record for outcome in finished]
-    faults = {o.seed: o.reason for o in running.outcomes if isinstance(o, Failure)}
-    for record in records:
-        if objective not in record.scores["val"]:
-            faults[record.seed] = f"{objective} is undefined on these validation nodes."
-    scores = [record.scores["val"].get(objective, 0.0) for record in records]
-    checks, pruned = (
-        running.checks.judge(finished[0]) if running.checks and not faults else ({}, False)
-    )
-    return StudyTrial(
-        number=len(running.study.trials),
-        values=running.values,
-        score=None if faults or pruned else math.fsum(scores) / len(scores),
-        failure=f"Seed {min(faults)}: {faults[min(faults)]}" if faults else None,
-        validation={record.seed: record.scores["val"] for record in records},
-        seconds=sum(record.seconds for record in records),
-        code_version=records[0].code_version if records else "",
-        checks=checks,
-        pruned=pruned,
-    )
+def _checked(key: str, values: Any, origin: str) -> Any:
+    if not key.startswith(("model.", "train.", "data.features")):
+        raise BenchError(
+            f"{origin}: {key} would change the task, so it cannot be searched. Search model.*, "
+            "train.* and data.features, and give the rest with --set."
+        )
+    values = values if isinstance(values, list | dict) else [values]
+    try:
+        if not values or (isinstance(values, dict) and not {"low", "high"} <= {*values}):
+            raise BenchError("give a value, a list of them, or a range with `low` and `high`.")
+        value_at(values, 0)
+    except BenchError as error:
+        raise BenchError(f"{origin}, {key}: {error}") from None
+    return values
+
+
+def _idle(job: Job) -> list[str]:
+    """The settings that change nothing for this model on this graph."""
+    spec, is_multilabel = job.spec, job.experiment.task == "multilabel"
+    idle = ["train.class_weight"] if is_multilabel else ["train.pos_weight", "model.lambda_label"]
+    if spec.traits.optimizer or not spec.has_loss:
+        idle += [f"train.{name}" for name in OPTIMIZER_SETTINGS]
+    if not spec.has_loss:
+        idle += ["train.loss", "train.label_masking", "data.features"]
+    if job.graph.features is None or job.experiment.settings["data"]["features"] == "none":
+        idle.append("data.features")
+    return idle

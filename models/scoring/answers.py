@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import torch.distributed as dist
+import torch.nn.functional as F
 from torch import Tensor
 from torchmetrics.classification import MultilabelF1Score
 from torchmetrics.functional.classification import multiclass_f1_score
@@ -67,6 +68,12 @@ class Answers:
         self.logits, self.y, self.rule, self.threshold = logits, y, rule, threshold
         self.truth, self.multilabel = y.numpy(), rule != "argmax"
         self._f1: dict[str, MultilabelF1Score] = {}
+
+    @property
+    def cross_entropy(self) -> float:
+        loss = F.binary_cross_entropy_with_logits if self.multilabel else F.cross_entropy
+        parts = zip(self.logits.split(ROWS_AT_ONCE), self.y.split(ROWS_AT_ONCE), strict=True)
+        return sum(len(y) * loss(own.double(), y.double()).item() for own, y in parts) / len(self.y)
 
     def score(self, name: str) -> float | None:
         """A metric of the catalog, or None where it is undefined."""

@@ -1,4 +1,4 @@
-"""Score against each setting that a grid varies."""
+"""Score against each setting that a grid varies, and against the length of a search."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from bench.report import names
 from bench.report.figures.canvas import Facets, Look, Plot, by_look, fit
@@ -98,3 +99,29 @@ def ablation_curves(scores: Scores) -> Iterator[Plot]:
         facets = Facets(scores.width, label, scores.label(), scores.looks, "series", "panel")
         name = scores.name(f"ablation-{safe_name(key.replace('.', '-'))}")
         yield from facets.plots(name, caption, frame, partial(_draw, scores.looks))
+
+
+def search_curves(scores: Scores) -> Iterator[Plot]:
+    """What each search would have scored, had its list been shorter."""
+    comparison, metric = scores.comparison, scores.metric
+    points = [
+        (row.block_name, row.method, count, comparison.value(record, metric))
+        for row in comparison.finished
+        if row.tuning and row.tuning.count > 1
+        for count in range(1, len(row.tuning.search.candidates) + 1)
+        for record in row.tuning.chosen(range(count))
+    ]
+    frame = pd.DataFrame(points, columns=["block_name", "method", "count", "value"]).dropna()
+
+    def draw(axes: Axes, own: pd.DataFrame) -> None:
+        sns.lineplot(
+            own, x="count", y="value", ax=axes, errorbar=None, markersize=3, **by_look(scores.looks)
+        )
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 4, 10]))
+
+    caption = (
+        f"Mean {scores.title} against the number of candidates, of which each seed takes the best "
+        "on its validation nodes. The first is the starting recipe."
+    )
+    facets = Facets(scores.width, "Candidates", scores.label(), scores.looks)
+    return facets.plots(scores.name("search"), caption, frame, draw)

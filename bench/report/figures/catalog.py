@@ -34,6 +34,7 @@ KINDS = {
     "differences": Kind("Paired differences", scores.differences, "two models' scores"),
     "ranks": Kind("Ranks across datasets", scores.ranks, "two datasets with the same models"),
     "ablation": Kind("Ablations and robustness", ablations.ablation_curves, "a grid of settings"),
+    "search": Kind("Score against candidates", ablations.search_curves, "a search"),
     "degree": Kind("By node degree", partial(scores.slices, "degree", False), _SLICES),
     "degree-gain": Kind("By node degree", partial(scores.slices, "degree", True), _SLICES),
     "frequency": Kind("By label frequency", partial(scores.slices, "frequency", False), _SLICES),

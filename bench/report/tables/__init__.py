@@ -1,6 +1,7 @@
 """Tables from stored records, for files and for standard output.
 
-`options` are those of `compare`, and `caption`, `label`, `standalone` and `folders`.
+`options` are those of `compare`, and `caption`, `label`, `standalone`, `candidates` and
+`folders`.
 """
 
 import logging
@@ -22,6 +23,7 @@ from bench.report.breakdowns import confusion, divided, read_details
 from bench.report.comparison import Comparison, compare
 from bench.report.rows import Row
 from bench.report.tables import notes
+from bench.report.tables.candidates import appendix, appendix_sheet, searches_of
 from bench.report.tables.layouts import PARTS, Layout, confusion_panel
 from bench.report.tables.notes import RESCORE, Note
 from bench.report.tables.typeset import Table, as_csv, as_latex, as_markdown, as_text, csv_line
@@ -50,6 +52,7 @@ class Renderer:
         label: str | None = None,
         standalone: bool = False,
         by: str | None = None,
+        candidates: bool = False,
         **options: Any,
     ) -> None:
         if label is not None and not re.fullmatch(r"[\w:.-]+", label, re.ASCII):
@@ -61,7 +64,12 @@ class Renderer:
             self.comparison = self._breakdown(contents, by, folders, **options)
         else:
             self.comparison = compare(contents, by=by, **options)
-        self.is_paper = self.comparison.layout == "paper"
+        if candidates and (by or options.get("baseline") or options.get("metrics")):
+            raise BenchError(
+                "--candidates shows no test score. Leave out --by, --baseline and --metrics."
+            )
+        self.searches = searches_of(self.comparison, folders) if candidates else []
+        self.is_paper = self.comparison.layout == "paper" and not candidates
         if self.is_paper and self.comparison.finished:
             for metric in sorted({*self.comparison.metrics} - {*self.comparison.scores["metric"]}):
                 log.warning("No record here has %s, so the table cannot show it.", metric)
@@ -103,6 +111,10 @@ class Renderer:
 
     @cached_property
     def table(self) -> Table:
+        if self.searches:
+            own = appendix(self.searches)
+            caption = Note(self.caption) if self.caption else own.caption
+            return replace(own, caption=caption, label=self.label or "")
         if self.matrices:
             caption = Note(
                 "Test nodes by true class (rows) and predicted class, as means over seeds."
@@ -117,6 +129,8 @@ class Renderer:
         return Table(Note(self.caption), panels, [caption, *others], label, has_legend=False)
 
     def _sheet(self) -> pd.DataFrame:
+        if self.searches:
+            return appendix_sheet(self.searches)
         if not self.matrices:
             return self.layout.sheet
         lines = [

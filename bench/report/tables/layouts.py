@@ -89,7 +89,7 @@ def _labelled(cells: pd.DataFrame, *besides: str) -> pd.DataFrame:
 
 def _column(row: Row) -> str:
     """Its model, told from the same model of a published set and from its named variants."""
-    named = names.settings_text({key: row.experiment.flat_settings[key] for key in row.named})
+    named = names.settings_text({key: row.settings[key] for key in row.named})
     return " ".join(filter(None, [row.model + ("_published" if row.published else ""), named]))
 
 
@@ -275,7 +275,10 @@ class Layout:
     def devices(self) -> Iterator[Panel]:
         """Each device against the first that ran the same experiment."""
         comparison, rows = self.comparison, self.comparison.rows
-        runs = grouped(range(len(rows)), lambda place: rows[place].experiment.identity).values()
+        runs = grouped(
+            range(len(rows)),
+            lambda i: rows[i].key if rows[i].tuning else rows[i].experiment.identity,
+        ).values()
         first = {place: own[0] for own in runs for place in own[1:]}
         if comparison.by != "device" or (pairs := paired(comparison.scores, first)).empty:
             return
@@ -349,10 +352,12 @@ class Layout:
         remarks += [f"{m} uses {split} labels" for m in metrics if names.uses_true_labels(m)]
         if not is_paper and (unequal := self._unequal.get(row.block)):
             remarks.append(f"models differ in {', '.join(unequal)}")
+        if row.tuning and not is_paper and comparison.layout != "wide":
+            remarks.append(notes.how_tuned([row]))
         return line._asdict() | {
             "variant": names.settings_text(row.variant if is_paper else row.differences),
             "seeds": len(row.records),
-            "experiment": row.experiment.key,
+            "experiment": row.key,
             "split_rule": names.split_text(row.experiment),
             "decision_rule": names.decision_text(row.experiment),
             "note": "; ".join(remarks),

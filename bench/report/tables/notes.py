@@ -50,6 +50,30 @@ def _rules(rows: list[Row], describe: Callable[[Experiment], str]) -> str:
     return "; ".join(f"{rule} for {_datasets(members)}" for rule, members in found.items())
 
 
+def how_tuned(rows: list[Row]) -> str:
+    """What most rows had, and then the others."""
+
+    def budget(row: Row) -> str:
+        if not row.tuning:
+            return "no search"
+        objective = row.tuning.search.objective
+        is_usual = objective == (row.experiment.metric or "micro_f1")
+        by = "" if is_usual else f" by {names.metric_name(objective)}"
+        return names.counted(row.tuning.count, "candidate") + by
+
+    def which(own: list[Row]) -> str:
+        others = [row for row in rows if row not in own]
+        for name in "method", "block_name":
+            if {getattr(r, name) for r in own}.isdisjoint(getattr(r, name) for r in others):
+                return listed(getattr(row, name) for row in own)
+        return listed(row.name for row in own)
+
+    budgets = grouped((row for row in rows if row.tuning or not row.published), budget)
+    usual = max(budgets, key=lambda text: (text != "no search", len(budgets[text])))
+    rest = "".join(f"; {text} for {which(own)}" for text, own in budgets.items() if text != usual)
+    return f"{usual}, chosen on each split's validation nodes{rest}"
+
+
 def caption(comparison: Comparison, *metrics: str) -> Note:
     """What the figures and marks are. A paper's text gives the splits, and so its caption not."""
     if not (rows := comparison.finished):
@@ -71,14 +95,17 @@ def caption(comparison: Comparison, *metrics: str) -> Note:
     if multilabel := [row for row in rows if row.experiment.task == "multilabel"]:
         where = " on multi-label data" if len(multilabel) < len(rows) else ""
         said.append(f"Decision rule{where}: {_rules(multilabel, names.decision_text)}.")
+    if any(row.tuning for row in rows):
+        said.append(f"Tuning: {how_tuned(rows)}.")
     if lower := [measure.title for measure in scores if measure.sign < 0]:
         said.append(f"Lower is better for {listed(lower)}.")
     if any(map(names.uses_true_labels, held)):
         said.append(f"† uses {split} labels, to give each node as many labels as it truly has.")
     if comparison.baseline and comparison.cells["p"].notna().any():
         folds = ", corrected for overlapping folds" if comparison.scores["overlap"].any() else ""
+        luck = " that counts the luck of the search" if any(row.tuning for row in rows) else ""
         said.append(
-            f"↑ better and ↓ worse than {comparison.baseline} (paired t-test{folds}, Holm's "
+            f"↑ better and ↓ worse than {comparison.baseline} (paired t-test{luck}{folds}, Holm's "
             f"correction, p < {ALPHA})."
         )
     return Note(" ".join(said), splits if is_paper else "")
@@ -86,7 +113,17 @@ def caption(comparison: Comparison, *metrics: str) -> Note:
 
 def every_note(comparison: Comparison) -> list[list[Note]]:
     """By kind, the weightiest first."""
-    kinds = _superseded, _failures, _published, _gaps, _choices, _warnings, _omissions, _unequal
+    kinds = (
+        _superseded,
+        _failures,
+        _searches,
+        _published,
+        _gaps,
+        _choices,
+        _warnings,
+        _omissions,
+        _unequal,
+    )
     return [own for kind in (*kinds, _conditions) if (own := list(kind(comparison)))]
 
 
@@ -119,6 +156,26 @@ def _failures(comparison: Comparison) -> Iterator[Note]:
         for reason, alike in grouped(row.failures, lambda failure: _gist(failure.reason)).items():
             seeds = listed(map(str, sorted({failure.seed for failure in alike})))
             yield Note(f"Failed: {row.name}, {'seeds' if alike[1:] else 'seed'} {seeds}.", reason)
+
+
+def _searches(comparison: Comparison) -> Iterator[Note]:
+    searches = {row: row.tuning for row in comparison.rows if row.tuning}
+    if untrained := sum(own.untrained for own in searches.values()):
+        yield Note(
+            f"A seed is shown once all its candidates are trained: {untrained:,} trials are left.",
+            "Run the search again, or merge its shards.",
+        )
+    if failed := {row: own.failures for row, own in searches.items() if own.failures}:
+        counts = (
+            f"{len({identity for identity, _ in own})} of {row.name} "
+            f"({names.counted(len(own), 'trial')})"
+            for row, own in failed.items()
+        )
+        first = next(own for failures in failed.values() for own in failures.values())
+        yield Note(
+            f"Failed candidates, which are never chosen: {'; '.join(counts)}.",
+            f"One reason: {_gist(first.reason)}",
+        )
 
 
 def _warnings(comparison: Comparison) -> Iterator[Note]:
@@ -236,7 +293,8 @@ def _choices(comparison: Comparison) -> Iterator[Note]:
 def unequal_settings(rows: list[Row]) -> dict[str, dict[str, str]]:
     """By block and setting, the values of its models. A grid that they all ran is no inequality."""
     found: dict[str, dict[str, str]] = {}
-    for block, members in grouped(rows, lambda row: row.block).items():
+    untuned = (row for row in rows if not row.tuning)
+    for block, members in grouped(untuned, lambda row: row.block).items():
         values: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for row in members:
             for key, value in _training(row).items():
