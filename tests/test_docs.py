@@ -12,6 +12,8 @@ import pytest
 from bench.datamodules.settings import DataSettings, NoiseSettings, SplitRule
 from bench.models.settings import DecisionSettings, FusionSettings, MLGCNSettings, TrainSettings
 from bench.plan.config import load_config
+from bench.plan.request import Request
+from bench.tuning.search import searching
 from tests.bench.execute.harness import ThreadWorker, command
 from tests.jobs import plan_jobs
 
@@ -74,6 +76,12 @@ def test_the_example_config_resolves(tmp_path):
     (tmp_path / "example.yaml").write_text(dict(blocks("configuration"))["yaml"])
     (job,) = plan_jobs("synthetic", "gcn", config=load_config(tmp_path / "example.yaml"))
     assert job.experiment.flat_settings["train.weight_decay"] == 1e-5
+
+
+def test_the_example_search_is_planned(tmp_path):
+    (tmp_path / "search.yaml").write_text(dict(blocks("tuning"))["yaml"])
+    plan = searching(Request.read("synthetic", None, tmp_path / "search.yaml")).plan()
+    assert [len(search.candidates) for search in plan.searches] == [24, 24]
 
 
 def test_every_setting_is_documented():

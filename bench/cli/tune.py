@@ -113,6 +113,6 @@ def _refuse_to_lose(target: Path, configs: list[Path]) -> None:
         text = target.read_text("utf-8-sig", "replace") if target.is_file() else ""
         if text != _signed(text.partition("\n")[2]):
             raise BenchError(
-                f"{target} exists, and is not a search as `tune` wrote it. Name another --output, "
-                "or move the file. Finished trials are not run again."
+                f"{target} is not a search as `tune` wrote it, so this command will not write over "
+                "it. Name another --output, or move the file. Finished trials are not run again."
             )

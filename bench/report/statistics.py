@@ -50,7 +50,8 @@ def luck(seeds: Sequence[Mapping[int, float]], candidates: int) -> float:
         ranks = np.full(candidates, len(scores))
         ranks[list(scores)] = range(len(scores))
         chosen.append(values[ranks[lists].min(axis=1)])
-    return float(pd.DataFrame(chosen).mean().var())
+    means = np.ma.masked_invalid(chosen).mean(axis=0) if chosen else np.nan
+    return float(np.var(means))
 
 
 def paired_tests(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from bench.plan.config import load_config
 from bench.plan.packs import Capacity, make_packs
 from bench.report.comparison import compare
 from bench.report.tables import notes
-from bench.tuning import tuner
 from tests.bench.execute.harness import command, quick_command
 from tests.bench.report import factory
 from tests.bench.report.factory import rows_of
@@ -66,12 +65,6 @@ class Watchful(GCN):
 def test_what_needs_validation_nodes_is_refused_by_name(model, settings, message):
     with pytest.raises(BenchError, match=message):
         plan_jobs(random_graph(), model, {"split.val": 0} | settings, load_config("default"))
-
-
-def test_tune_needs_validation_nodes(tmp_path):
-    pytest.importorskip("optuna")
-    with pytest.raises(BenchError, match=r"tune compares.*split.val=0"):
-        tuner.tune("synthetic", "gcn", overrides={"split.val": 0}, results=tmp_path, devices="cpu")
 
 
 def test_a_users_trainer_runs_without_validation_nodes():

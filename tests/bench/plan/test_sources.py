@@ -9,11 +9,9 @@ import pytest
 from bench.datamodules import catalog
 from bench.plan.config import load_config
 from bench.plan.recipes import recipes_for
-from bench.plan.request import Request, choose_models
+from bench.plan.request import choose_models
 from bench.plan.sources import choose_datasets
 from bench.report.tables import render_table
-from bench.tuning.space import load_space
-from bench.tuning.study import make_studies
 from tests.bench.report import factory
 from tests.graphs import random_graph
 from tests.jobs import plan_jobs
@@ -126,11 +124,3 @@ def test_every_graph_without_features_gets_the_featureless_recipe():
     assert normalization("synthetic", "synthetic.features=0 synthetic.nodes=50") == "row"
     assert normalization(random_graph()) == normalization(random_graph(), "data.features=none")
     assert normalization(random_graph()) == "auto"
-
-
-def test_tune_starts_from_the_featureless_recipe_and_takes_its_section(tmp_path):
-    bare = random_graph(features=None)
-    Path("space.yaml").write_text("per_dataset: {featureless: {trials: 2, train.epochs: [1, 2]}}")
-    (study,) = make_studies(Request.read(bare, "gcn"), load_space("space.yaml"), {}, tmp_path)
-    assert study.base.experiment == plan_jobs(bare, "gcn", config=DEFAULT)[0].experiment
-    assert (study.budget.trials, list(study.searched)) == (2, ["train.epochs"])

@@ -8,7 +8,7 @@ import random
 from bench.models.settings import TrainSettings
 from bench.report.comparison import compare
 from bench.store.folder import Contents, ResultsFolder, Trial
-from bench.store.records import Curve, Details, Experiment, Record, Slice
+from bench.store.records import Asked, Command, Curve, Details, Experiment, Record, Search, Slice
 
 SINGLE_LABEL = {"cora", "citeseer", "pubmed", "cora-linqs"}
 HOSTILE = [
@@ -156,3 +156,24 @@ def cells(stored, metric="micro_f1", **options):
     """By the name of each row."""
     comparison = compare(stored, [metric], **options)
     return {comparison.rows[own.row].name: own for own in comparison.cells.itertuples()}
+
+
+def searched(dataset, model, val, test, losses=None):
+    """A search with these scores, each candidates × seeds."""
+    made = [experiment(dataset, model, {"train.lr": (1 + i) / 100}) for i in range(len(val))]
+    trials = [
+        record(
+            own,
+            seed,
+            0,
+            scores={"val": {"micro_f1": val[i][seed]}, "test": {"micro_f1": test[i][seed]}},
+            val_loss=losses and losses[i][seed],
+        )
+        for i, own in enumerate(made)
+        for seed in range(len(val[0]))
+    ]
+    identities = [own.identity for own in made]
+    space = {"train.lr": {"low": 0.01, "high": 1}}
+    search = Search(candidates=identities, space=space, objective="micro_f1", seeds=len(val[0]))
+    asked = dict.fromkeys(identities, Asked(code={}, is_candidate=True))
+    return Contents(trials, manifest=[Command(time="2026", experiments=asked, searches=[search])])

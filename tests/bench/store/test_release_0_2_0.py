@@ -1,5 +1,6 @@
 """What release 0.2.0 stored. If a test here fails, change the code and not the fixture."""
 
+import io
 import json
 import shutil
 import sys
@@ -13,7 +14,7 @@ import pytest
 import bench
 from bench.models.catalog import MODELS
 from bench.models.settings import GCNSettings
-from bench.plan.config import load_config, read_yaml
+from bench.plan.config import load_config
 from bench.plan.sources import choose_datasets
 from bench.store.folder import ResultsFolder
 from tests.bench.execute.harness import ROOT, command, files, quick_command
@@ -118,12 +119,24 @@ def test_the_scores_come_back():
     assert "5 of 5 trials came back" in done.stdout
 
 
-def test_the_pruned_study_goes_on_and_replaces_its_config():
-    tune = "tune", *SMALL, "--models", "gcn", "--space", "space.yaml", "--prune"
-    assert "Trials stored: 7/8" in succeeds(*tune, "--results", "study", "--trials", 8).stderr
-    [folder] = Path("study/tuning/synthetic").iterdir()
-    assert len(list(folder.glob("trial-*.json"))) == 8
-    assert read_yaml(Path("study/tuned.yaml"))["tuning"]["per_dataset"]["synthetic"]["trials"] == 8
+def test_the_pruned_study_is_shown_whole():
+    appendix = "table", "--results", "study", "--candidates", "--format"
+    sheet = pd.read_csv(io.StringIO(succeeds(*appendix, "csv", run=command).stdout))
+    stored = [json.loads(own.read_text()) for own in sorted(Path("study").rglob("trial-*.json"))]
+    assert list(sheet["value"]) == [own["values"]["train.lr"] for own in stored]
+    assert list(sheet["note"].str.startswith("pruned")) == [own["pruned"] for own in stored]
+    np.testing.assert_allclose(
+        sheet["validation"], np.array([own["score"] for own in stored], float)
+    )
+    assert list(sheet["chosen"]) == [1, 0, 0, 0, 0, 0, 0]
+    assert "lr=0.000212" in succeeds(*appendix, "tex", run=command).stdout
+
+
+def test_the_config_of_a_study_runs_and_is_not_replaced():
+    succeeds("run", "--config", "study/tuned.yaml", "--seeds", 1, "--results", "now")
+    assert bench.load("now").records[0].experiment.flat_settings["train.lr"] == 0.1
+    assert quick_command("tune", *SMALL, "--results", "study").returncode == 2
+    assert files("study") == files(FIXTURE / "study")
 
 
 @pytest.mark.parametrize("name", ["sage", "label-propagation", "labelled"])
@@ -158,23 +171,14 @@ def test_a_record_and_a_config_with_a_prefixed_dataset_name_the_built_in_one():
 
 
 @pytest.mark.real_data
-def test_the_run_and_the_study_of_a_prefixed_dataset_are_finished():
+def test_the_run_of_a_prefixed_dataset_is_finished():
     done = succeeds(
         "run", "--config", "chameleon/tuned.yaml", "--seeds", 1, "--results", "chameleon"
     )
     assert "1 of 1 trials are already" in done.stderr
-    tune = "tune --datasets chameleon --models gcn --space space.yaml --trials 2 --seeds 1"
-    done = succeeds(*tune.split(), "--set", "train.epochs=3", "--results", "chameleon")
-    assert "Trials stored: 2/2" in done.stderr
 
 
 def test_weights_that_do_not_fit_are_refused_although_the_records_are_there():
     shutil.rmtree("run/weights")
     run = "run", *SMALL, "--results", "run", "--models", "gcn", "--save-weights"
     assert quick_command(*run, "--memory", 0.01).returncode == 2
-
-
-def test_a_study_that_does_not_fit_stores_nothing():
-    tune = "tune", *SMALL, "--models", "gcn", "sage", "--trials", 1, "--results", "new"
-    assert quick_command(*tune, "--memory", 0.01).returncode == 2
-    assert not list(Path("new").rglob("trial-*"))

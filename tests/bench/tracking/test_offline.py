@@ -15,7 +15,7 @@ from bench.tracking.tracker import Tracker
 from tests.bench.execute.harness import unshare
 from tests.bench.report import factory
 from tests.bench.tracking.runfiles import read_runs
-from tests.bench.tuning.threads import use_threads
+from tests.bench.tracking.threads import use_threads
 from tests.graphs import TINY
 
 RUN = {"datasets": "synthetic", "models": "gcn,ml-gcn", "seeds": 2, "overrides": TINY}
@@ -138,7 +138,7 @@ def test_the_callers_own_run_is_left_alone(tmp_path):
     own = wandb.init(dir=tmp_path / "own", config={"model": "mine"})
     try:
         with Tracker(Tracking("offline"), ResultsFolder(tmp_path)) as tracker:
-            tracker.start(factory.records("cora", "gcn", [0.5]))
+            tracker.start(factory.contents(factory.records("cora", "gcn", [0.5])))
         assert wandb.run is own
         own.log({"later": 1})
         own.finish()
@@ -154,7 +154,7 @@ def test_two_syncs_at_once_make_no_duplicates(tmp_path):
     first, second = (Tracker(Tracking("offline"), ResultsFolder(tmp_path)) for _ in range(2))
     with first, second:
         for tracker in first, second:
-            tracker.start(records)
+            tracker.start(factory.contents(records))
         for tracker in first, second:
             tracker._wait()  # they share this process's wandb service
     assert sorted(run.config["seed"] for run in read_runs(tmp_path)) == list(range(12))
@@ -179,3 +179,15 @@ def test_a_run_that_did_not_fit_the_disk_gets_no_receipt(tmp_path):
     assert "Traceback" not in done.stderr
     trials = of_type(read_runs(tmp_path / "kept"), "trial")
     assert [(len(run.history), run.exit_code) for run in trials] == [(20, 0)] * 6
+
+
+def test_a_search_sends_only_its_chosen_trials_as_one_group(tmp_path, monkeypatch):
+    use_threads(monkeypatch, "bench.runner")
+    (config := tmp_path / "search.yaml").write_text("extends: default\nsearch: {trials: 3}")
+    results = bench.run(
+        **RUN | {"models": "gcn"}, config=config, results=tmp_path / "out", wandb="offline"
+    )
+    trials, frame = of_type(read_runs(results.folder), "trial"), results.to_dataframe()
+    shown = frame.query("split == 'test' and metric == 'micro_f1'")["value"]
+    assert sorted(run.summary["test/micro_f1"] for run in trials) == sorted(shown)
+    assert (len(trials), len({run.info.run_group for run in trials})) == (2, 1)

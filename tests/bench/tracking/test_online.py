@@ -18,7 +18,7 @@ from bench.tracking import session, writer
 from bench.tracking.options import Tracking
 from bench.tracking.tracker import Tracker
 from tests.bench.report import factory
-from tests.bench.tuning.threads import ThreadWorker, use_threads
+from tests.bench.tracking.threads import ThreadWorker, use_threads
 from tests.graphs import TINY
 
 RUN = {"datasets": "synthetic", "models": "gcn", "seeds": 2, "overrides": TINY, "wandb": "online"}
@@ -92,7 +92,7 @@ def test_sync_completes_broken_runs_and_never_duplicates(tmp_path, stored, serve
     failed = stored[0]
     tracker = Tracker(Tracking("online"), ResultsFolder(tmp_path))
     with pytest.raises(KeyboardInterrupt), tracker:
-        tracker.start([])
+        tracker.start(factory.contents())
         for record in stored:
             tracker.progress(record.experiment, first_points(record, 5))
         tracker.failed(Failure(experiment=failed.experiment, seed=failed.seed, reason="died"))
@@ -150,7 +150,7 @@ def test_no_network_is_one_line_and_loses_no_trial(tmp_path, server, monkeypatch
 @pytest.mark.parametrize("fault", ["server falls silent", "service freezes", "service dies"])
 def test_a_fault_midway_is_one_line(tmp_path, stored, server, monkeypatch, warnings, fault):
     with Tracker(Tracking("online"), ResultsFolder(tmp_path)) as tracker:
-        tracker.start([])
+        tracker.start(factory.contents())
         tracker.progress(stored[0].experiment, first_points(stored[0], 5))
         wait_for(lambda: any(run.history for run in trials(server)))
         monkeypatch.setattr("bench.tracking.tracker.PATIENCE_SECONDS", 1)
@@ -201,6 +201,6 @@ def test_a_rate_limit_that_passes_loses_nothing(
     monkeypatch.setattr("bench.tracking.tracker.sleep", pause)
     server.limited = call
     with Tracker(Tracking("online"), ResultsFolder(tmp_path)) as tracker:
-        tracker.start(stored)
+        tracker.start(factory.contents(stored))
     assert server.refused and pauses and not warnings
     assert [(epochs(run), run.exit_code) for run in trials(server)] == [(EPOCHS, 0)] * 2

@@ -12,7 +12,6 @@ from bench.models.catalog import resolve_model
 from bench.plan.config import load_config
 from bench.plan.recipes import recipes_for
 from bench.training.fit import build, fit
-from bench.tuning.space import load_space
 from tests.graphs import random_graph
 from tests.jobs import logits_of, named, plan_jobs, train
 
@@ -236,16 +235,14 @@ def test_it_trains_in_mini_batches_and_on_unseen_nodes_or_declines(name):
 
 
 @pytest.mark.parametrize("name", ["planetoid", "grand", "multifix", "corgcn"])
-def test_a_users_model_of_the_same_name_takes_neither_recipe_nor_space(name):
+def test_a_users_model_of_the_same_name_takes_not_its_recipe(name):
     def own(in_channels, out_channels, hidden=8, steps=1, dimensions=2): ...
 
-    layers, space, found = load_config("default").layers, load_space("default"), []
+    layers, found = load_config("default").layers, []
     for own.__name__ in name, "other":
         spec = resolve_model(own)
         (recipe,) = recipes_for(layers, named("cora"), spec)
-        found.append(
-            (recipe.train, recipe.model.changed(), list(space.dimensions(named("cora"), spec)))
-        )
+        found.append((recipe.train, recipe.model.changed(), spec.space))
     assert found[0] == found[1]
 
 
