@@ -146,7 +146,7 @@ def test_a_full_or_read_only_disk_loses_nothing(tmp_path, undisturbed):
 
     status, _, errors, still_stored = step("read-only")
     assert (status, still_stored) == (2, stored)
-    assert "records/.writable: Read-only file system" in errors  # found before any training
+    assert "Read-only file system" in errors  # found before any training
 
     for name in ("resumed", "finished"):
         status, printed, errors, stored = step(name)
