@@ -17,7 +17,7 @@ class Settings(BaseModel):
     @classmethod
     def _read_words(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and annotation not in (bool, Any):
+        if isinstance(value, bool) and not {bool, Any} & {annotation, *get_args(annotation)}:
             raise ValueError("true and false are not valid here")
         optional = type(None) in get_args(annotation)
         return None if optional and isinstance(value, str) and value.lower() == "none" else value

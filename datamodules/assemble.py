@@ -25,12 +25,12 @@ def assemble(
     splits: Sequence[Sequence[np.ndarray]] = (),
     cleaning: dict[str, int] | None = None,
     undirected_if_symmetric: bool = False,
-    all_labelled: bool = False,
+    all_labelled: np.ndarray | bool = False,
 ) -> Graph:
     """A graph from dense or sparse `features` and 0/1 `labels`, one row a node.
 
     A node is labelled if it has at least one label; the others are taken out of `splits`, each
-    of which is the indices of train, val and test. With `all_labelled`, rows of zeros count too.
+    of which is the indices of train, val and test. Where `all_labelled`, rows of zeros count too.
     """
     labels = _canonical(labels)
     labels_a_node = np.diff(labels.indptr)
@@ -48,7 +48,9 @@ def assemble(
         features=stored_by_density(features),
         labels=labels,
         labelled=labelled,
-        task="multilabel" if all_labelled or labels_a_node.max(initial=0) > 1 else "multiclass",
+        task="multilabel"
+        if np.any(all_labelled) or labels_a_node.max(initial=0) > 1
+        else "multiclass",
         label_names=label_names or [str(index) for index in range(labels.shape[1])],
         node_ids=node_ids,
         published_splits=published,

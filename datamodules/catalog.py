@@ -15,21 +15,9 @@ import numpy as np
 
 from bench import plugins
 from bench.datamodules.assemble import labelled_split
-from bench.datamodules.builtin import (
-    blogcatalog,
-    citation,
-    dblp,
-    facebook,
-    heterophilous,
-    inductive,
-    movie,
-    node2vec,
-    ogb,
-    proteins,
-    yeast,
-)
+from bench.datamodules.builtin import large, multilabel, single_label
 from bench.datamodules.builtin.entry import Dataset
-from bench.datamodules.download.cache import ensure_files
+from bench.datamodules.download.files import ensure_files
 from bench.datamodules.formats.pickles import load_split_indices
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.own.giveaways import giveaways
@@ -59,29 +47,35 @@ log = logging.getLogger(__name__)
 
 SYNTHETIC = "synthetic"
 DATASETS: dict[str, Dataset] = {
-    "cora": citation.CORA,
-    "citeseer": citation.CITESEER,
-    "pubmed": citation.PUBMED,
-    "cora-linqs": citation.CORA_LINQS,
-    "facebook": facebook.FACEBOOK,
-    "yeast": yeast.YEAST,
-    "movie": movie.MOVIE,
-    "humloc": proteins.HUMLOC,
-    "eukloc": proteins.EUKLOC,
-    "pcg": proteins.PCG,
-    "blogcatalog": blogcatalog.BLOGCATALOG,
-    "com-dblp": dblp.COM_DBLP,
-    "ppi-node2vec": node2vec.PPI,
-    "wikipedia": node2vec.WIKIPEDIA,
-    "tolokers": heterophilous.TOLOKERS,
-    "minesweeper": heterophilous.MINESWEEPER,
-    "actor": heterophilous.ACTOR,
-    "chameleon": heterophilous.CHAMELEON,
-    "squirrel": heterophilous.SQUIRREL,
-    "ppi": inductive.PPI,
-    "yelp": inductive.YELP,
-    "ogbn-arxiv": ogb.ARXIV,
-    "ogbn-proteins": ogb.PROTEINS,
+    "cora": single_label.CORA,
+    "citeseer": single_label.CITESEER,
+    "pubmed": single_label.PUBMED,
+    "cora-linqs": single_label.CORA_LINQS,
+    "facebook": multilabel.FACEBOOK,
+    "yeast": multilabel.YEAST,
+    "movie": multilabel.MOVIE,
+    "humloc": multilabel.HUMLOC,
+    "eukloc": multilabel.EUKLOC,
+    "pcg": multilabel.PCG,
+    "blogcatalog": multilabel.BLOGCATALOG,
+    "com-dblp": multilabel.COM_DBLP,
+    "ppi-node2vec": multilabel.PPI,
+    "wikipedia": multilabel.WIKIPEDIA,
+    "tolokers": single_label.TOLOKERS,
+    "minesweeper": single_label.MINESWEEPER,
+    "actor": single_label.ACTOR,
+    "chameleon": single_label.CHAMELEON,
+    "squirrel": single_label.SQUIRREL,
+    "roman-empire": single_label.ROMAN_EMPIRE,
+    "amazon-ratings": single_label.AMAZON_RATINGS,
+    "questions": single_label.QUESTIONS,
+    "amazon-photo": single_label.AMAZON_PHOTO,
+    "amazon-computers": single_label.AMAZON_COMPUTERS,
+    "coauthor-cs": single_label.COAUTHOR_CS,
+    "ppi": large.PPI,
+    "yelp": large.YELP,
+    "ogbn-arxiv": large.ARXIV,
+    "ogbn-proteins": large.PROTEINS,
 }
 GROUPS = {
     "all": [
@@ -93,7 +87,7 @@ GROUPS = {
         for group in dict.fromkeys(entry.group for entry in DATASETS.values())
     },
 }
-_EGOS = {f"facebook:{ego}": entry for ego, entry in facebook.EGOS.items()}
+_EGOS = {f"facebook:{ego}": entry for ego, entry in multilabel.EGOS.items()}
 
 
 def builtin_entry(source: str) -> Dataset | None:
@@ -115,7 +109,7 @@ def resolve_dataset(source: str) -> str:
     Nothing is read or downloaded. A built-in name wins over a folder of that name.
     """
     name = source.strip().lower()
-    if name == f"facebook:{facebook.PAPER_EGO}":
+    if name == f"facebook:{multilabel.PAPER_EGO}":
         return "facebook"
     if name == SYNTHETIC or builtin_entry(name):
         return name
@@ -181,7 +175,8 @@ def _load(
         if source == SYNTHETIC:
             return _with_settings(generate(synthetic), data)
         if builtin_entry(source):
-            return _with_settings(_load_builtin(source, data_dir), data)
+            asked = data.model_copy(update={"weighted": data.weighted is True})
+            return _with_settings(_load_builtin(source, data_dir), asked)
     graph = _with_settings(_load_own(source, data, trained), data, not trained)
     where = source if isinstance(source, str) else graph.name
     if not (trained or graph.labelled.any()):
@@ -201,6 +196,8 @@ def _load(
     )
     for line in graph.reading:
         log.info("  %s", line)
+    if graph.unread:
+        log.warning("%s: not read: %s.", graph.name, "; ".join(graph.unread))
     if not trained and (found := giveaways(graph)):
         log.warning(
             "%s: the label can be read off the feature %s. If it would not be known for a new "
@@ -216,7 +213,7 @@ def _is_callable(source: str) -> bool:
 
 def _load_own(source: Any, data: DataSettings, trained: Trained | None) -> Graph:
     if not isinstance(source, str):
-        return graph_from_pyg(source, None, data.weighted, not trained)
+        return graph_from_pyg(source, None, data, not trained)
     if not _is_callable(source):
         return read_path(Path(source), data, trained)
     make = plugins.load_callable(source)
@@ -229,7 +226,7 @@ def _load_own(source: Any, data: DataSettings, trained: Trained | None) -> Graph
         ) from None
     if isinstance(made, Graph):
         return replace(made, name=source_name(source))
-    return graph_from_pyg(made, source_name(source), data.weighted, not trained)
+    return graph_from_pyg(made, source_name(source), data, not trained)
 
 
 def _load_builtin(name: str, data_dir: Path | None) -> Graph:
@@ -280,12 +277,11 @@ def _with_settings(graph: Graph, data: DataSettings, strict: bool = True) -> Gra
             f"data.direction={data.direction} needs a directed graph, such as cora-linqs; "
             f"{graph.name} is undirected. Leave data.direction out."
         )
-    has_weights = bool((graph.adjacency.data != 1).any())
-    if strict and data.weighted and not has_weights:
+    if strict and data.weighted is True and not graph.weighted:
         raise BenchError(
             f"data.weighted=true, but {graph.name} has no edge weights other than 1. Leave it out."
         )
-    if has_weights and not data.weighted:
+    if graph.weighted and not data.weighted:
         adjacency = graph.adjacency.copy()
         adjacency.data[:] = 1
         graph = replace(graph, adjacency=adjacency)
@@ -298,4 +294,6 @@ def _with_settings(graph: Graph, data: DataSettings, strict: bool = True) -> Gra
             f"data.task=multiclass does not fit {graph.name}: {len(several):,} nodes have several "
             f"labels, such as node {node!r}. Use data.task=multilabel."
         )
+    if data.task == "multiclass" and graph.labelled.sum() > graph.labels.nnz:
+        raise BenchError(f"data.task=multiclass does not fit {graph.name}: some nodes have none.")
     return replace(graph, task=data.task)

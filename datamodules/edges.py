@@ -5,22 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from bench.errors import BenchError
-
-
-class ConflictingWeights(BenchError):
-    """One edge is listed twice with different weights. `rows` are the two places in the list."""
-
-    def __init__(self, rows: tuple[int, int]) -> None:
-        super().__init__(
-            f"edges {rows[0]} and {rows[1]} join the same nodes with different weights"
-        )
-        self.rows = rows
+WEIGHTLESS = "edges of weight 0 dropped"
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Pairs of node indices, with any repeats and loops. Weights are positive."""
+    """Pairs of node indices, with any repeats and loops. An edge of weight 0 is none."""
 
     sources: np.ndarray
     targets: np.ndarray
@@ -29,8 +19,15 @@ class Edges:
 
 
 def clean_adjacency(edges: Edges, nodes: int) -> tuple[sp.csr_array, dict[str, int]]:
-    """The adjacency without loops and repeats, and counts of what was read and dropped."""
+    """The adjacency without loops and repeats, and counts of what was read and dropped.
+
+    The weights of repeats add up, but a pair with the same weight in both directions keeps it.
+    """
     proper = edges.sources != edges.targets
+    counts = {"edge lines": len(proper), "loops dropped": int((~proper).sum())}
+    if edges.weights is not None:
+        counts[WEIGHTLESS] = int((proper & (edges.weights == 0)).sum())
+        proper &= edges.weights != 0
     sources, targets = edges.sources[proper], edges.targets[proper]
     # One sortable key an edge: its unordered pair, then its direction in the lowest bit.
     keys = np.minimum(sources, targets).astype(np.int64)
@@ -47,21 +44,18 @@ def clean_adjacency(edges: Edges, nodes: int) -> tuple[sp.csr_array, dict[str, i
 
     new_arc, new_pair = starts_of_runs(keys), starts_of_runs(keys >> 1)
     kept = new_arc if edges.directed else new_pair
-    counts = {
-        "edge lines": len(proper),
-        "loops dropped": len(proper) - len(keys),
-        "duplicate edges dropped": len(keys) - int(new_arc.sum()),
+    repeats = "dropped" if edges.weights is None else "added up"
+    counts |= {
+        f"duplicate edges {repeats}": len(keys) - int(new_arc.sum()),
         "pairs listed in both directions": int(new_arc.sum() - new_pair.sum()),
     }
     if edges.weights is None:
         values = np.ones(int(kept.sum()), np.float32)
     else:
-        values = edges.weights[rows].astype(np.float32)
-        conflicts = np.flatnonzero(starts_of_runs(values) & ~kept)
-        if len(conflicts):
-            first, second = sorted(rows[conflicts[0] - 1 : conflicts[0] + 1].tolist())
-            raise ConflictingWeights((first, second))
-        values = values[kept]
+        values = np.bincount(np.cumsum(new_arc) - 1, edges.weights[rows]).astype(np.float32)
+        is_kept = kept[new_arc]
+        values = np.where(is_kept | starts_of_runs(values), values, 0)
+        values = np.bincount(np.cumsum(is_kept) - 1, values).astype(np.float32)
 
     keys = keys[kept]
     low = (keys // (2 * nodes)).astype(np.int32)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from bench.datamodules.edges import WEIGHTLESS
 from bench.datamodules.settings import TRAIN_TEST_SPLIT, USUAL_SPLITS, SplitRule, Task
 
 Matrix: TypeAlias = np.ndarray | sp.csr_array
@@ -70,6 +71,7 @@ class Graph:
         reading: which of a user's files and columns was taken for what.
         graph_of: in a dataset of several graphs, the number of each node's graph.
         gaps: the places in `features` that were empty, and hold their column's mean.
+        unread: the user's files and columns that were not read.
     """
 
     name: str
@@ -89,6 +91,7 @@ class Graph:
     reading: Sequence[str] = ()
     graph_of: np.ndarray | None = None
     gaps: sp.csr_array | None = None
+    unread: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         # In the rule, the drawing of validation nodes reaches keys, records and captions.
@@ -107,6 +110,11 @@ class Graph:
     @property
     def num_graphs(self) -> int:
         return 1 if self.graph_of is None else int(self.graph_of.max()) + 1
+
+    @cached_property
+    def weighted(self) -> bool:
+        """Whether reading the weights has made any difference."""
+        return bool(self.cleaning.get(WEIGHTLESS) or (self.adjacency.data != 1).any())
 
     @cached_property
     def fingerprint(self) -> str:

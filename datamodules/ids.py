@@ -1,5 +1,6 @@
 """The spelling and order of node ids and label names, which never depend on the order of rows."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -7,6 +8,8 @@ from decimal import Decimal
 from itertools import filterfalse
 
 import numpy as np
+
+log = logging.getLogger(__name__)
 
 _DIGITS = re.compile(r"[0-9]{1,18}")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
@@ -73,3 +76,15 @@ class Index:
     def places(self, names: Sequence[str]) -> np.ndarray:
         """-1 for a name that is not here."""
         return np.fromiter((self._places.get(name, -1) for name in names), np.int32, len(names))
+
+
+def warn_of_similar_labels(where: str, labels: Iterable[str]) -> None:
+    """Names that differ only in case or a final point stay apart, but may be a slip."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        other = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if other != label:
+            log.warning(
+                "%s: took %r and %r as two labels. If they are one, spell them alike.",
+                *(where, other, label),
+            )

@@ -18,7 +18,7 @@ class DataSettings(Settings):
 
     features: Literal["raw", "row", "standard", "none"] = "raw"
     direction: Direction = "undirected"
-    weighted: bool = False
+    weighted: bool | Literal["auto"] = "auto"
     task: Literal["auto", "multiclass", "multilabel"] = "auto"
 
 

@@ -56,6 +56,8 @@ def summarise(graph: Graph, source: str, rule: SplitRule) -> dict[str, Any]:
         "split": {"kind": rule.kind, **split, **_split_options(rule)},
         "cleaning": graph.cleaning,
         "read_from": list(graph.reading),
+        "not_read": list(graph.unread),
+        "weighted": graph.weighted,
         "fingerprint": graph.fingerprint,
         "source": entry.source if entry else "generated" if source == SYNTHETIC else source,
         "terms": entry.terms if entry else None,
@@ -89,6 +91,7 @@ def describe(summary: dict[str, Any]) -> str:
     sizes = split.get("error") or "{train:,} train, {val:,} val, {test:,} test".format(**split)
     sizes += "".join(text.format(**split) for key, text in _SPLIT_OPTIONS.items() if key in split)
     direction = f" ({summary['directed_edges']:,} with direction)" if summary["directed"] else ""
+    direction += ", weighted" if summary["weighted"] else ""
     ranked = sorted(summary["label_frequencies"].items(), key=lambda item: -item[1])
     rows = [
         ("task", summary["task"]),
@@ -112,6 +115,8 @@ def describe(summary: dict[str, Any]) -> str:
     lines = [summary["name"], *(f"  {name:<13}{value}" for name, value in rows if value)]
     if summary["read_from"]:
         lines += ["Read from", *(f"  {line}" for line in summary["read_from"])]
+    if summary["not_read"]:
+        lines += ["Not read", *(f"  {line}" for line in summary["not_read"])]
     lines += ["Reading", *(f"  {n:>11,}  {what}" for what, n in summary["cleaning"].items())]
     lines += [
         "Nodes with each label",

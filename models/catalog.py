@@ -209,6 +209,7 @@ _add(
     "graph attention network",
     "baselines.gat:GAT",
     settings=settings.GATSettings,
+    traits=Traits(reads_weights=False),
     shape=lambda model, sizes: layered(model)._replace(
         an_edge=32 + 8 * max(model.heads, model.output_heads), outputs=7 * model.output_heads
     ),

@@ -91,6 +91,7 @@ class Traits(NamedTuple):
 
     Attributes:
         reads_labels: whether the training labels reach its logits.
+        reads_weights: whether it can use the weights of edges.
         optimizer: the name of its own, if it makes one.
         shortcuts: those that it takes. They move its bits, and so its revision.
         why_plain: the reason why it takes none.
@@ -102,6 +103,7 @@ class Traits(NamedTuple):
     """
 
     reads_labels: bool = False
+    reads_weights: bool = True
     optimizer: str = ""
     shortcuts: tuple[str, ...] = ()
     why_plain: str = ""

@@ -71,7 +71,7 @@ def fetch(
 ) -> None:
     """Download datasets (all, unless some are named) into the cache, for use without a network."""
     from bench.datamodules.catalog import builtin_entry, group_members, resolve_dataset
-    from bench.datamodules.download.cache import ensure_files
+    from bench.datamodules.download.files import ensure_files
     from bench.host import cache_dir
     from bench.plan.overrides import split_names
 

@@ -92,7 +92,7 @@ def _traits(job: Job, if_shortcuts_pay: bool) -> Traits:
     model = fresh_model(job, data)
     if job.split_rule.val == 0:
         _refuse_validation_hooks(spec.name, model)
-    return Traits(reads_labels=model.reads_labels or _reads_labels(model, data))
+    return spec.traits._replace(reads_labels=model.reads_labels or _reads_labels(model, data))
 
 
 def _reads_labels(model: Any, data: "GraphDataModule") -> bool:

@@ -109,7 +109,7 @@ def make_job(
         model = model.with_negative_mode(labels_in_a_step(graph, rule, train))
 
     sections: dict[str, Settings] = {
-        "data": recipe.data,
+        "data": recipe.data.model_copy(update={"weighted": graph.weighted}),
         "split": rule,
         "model": model,
         "train": train,
@@ -178,6 +178,9 @@ def idle_settings(job: Job, recipe: Recipe) -> list[str]:
     if job.noise.changed():
         nodes = make_split(job.graph, job.split_rule, 0).train
         warnings += shortfalls(job.graph, nodes, recipe.data.direction, job.noise)
+    if job.graph.weighted and job.spec.uses_edges and not job.spec.traits.reads_weights:
+        remedy = " Give its forward an argument edge_weight" if job.spec.is_plain else ""
+        warnings.append(f"{job} ignores the weights of the edges.{remedy}".removesuffix("."))
     if job.noise.on_edges and not job.spec.uses_edges:
         warnings.append(f"{job.spec.name} reads no edges, so noise on them leaves it as it is")
     return warnings

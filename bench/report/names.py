@@ -39,6 +39,14 @@ GROUPS = {
         "wikipedia",
     ),
     "heterophilous": ("tolokers", "minesweeper", "actor", "chameleon", "squirrel"),
+    "standard": (
+        "roman-empire",
+        "amazon-ratings",
+        "questions",
+        "amazon-photo",
+        "amazon-computers",
+        "coauthor-cs",
+    ),
     "inductive": ("ppi", "yelp"),
     "ogb": ("ogbn-arxiv", "ogbn-proteins"),
 }

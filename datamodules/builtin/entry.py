@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.datamodules.download.remote import RemoteFile
+from bench.datamodules.download.files import RemoteFile
 from bench.datamodules.graph import Graph
 from bench.datamodules.settings import SplitRule
 

@@ -159,6 +159,9 @@ def array_parts(path: Path) -> list[Part]:
             raise BenchError(f"{path} has the shape {array.shape}. Give each node one row.")
         if array.ndim == 2 and array.dtype.kind == "U" and 2 in array.shape:
             parts.append(edge_part(path, (array.T if len(array) == 2 else array).tolist()))
+        elif array.ndim == 2 and min(array.shape) > 1 and "mask" in (key or path.name).lower():
+            masks = enumerate(array if len(array) < array.shape[1] else array.T)
+            parts += [table_part(path, own, ["value"], key=f"{key} {i}") for i, own in masks]
         elif array.ndim == 2 and (sp.issparse(array) or min(array.shape) > 1):
             parts.append(Part(path, array, key=key))
         elif array.ndim in (1, 2) and array.size > 1:

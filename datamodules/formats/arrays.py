@@ -11,11 +11,18 @@ import scipy.sparse as sp
 import yaml
 
 from bench.datamodules.assemble import assemble, indicator
-from bench.datamodules.edges import ConflictingWeights, Edges
-from bench.datamodules.formats.checks import as_flags, as_matrix, as_whole_numbers
+from bench.datamodules.edges import Edges
+from bench.datamodules.formats.checks import (
+    NEGATIVE_WEIGHT,
+    as_matrix,
+    as_whole_numbers,
+    is_measurement,
+    known_rows,
+)
 from bench.datamodules.graph import Graph, Matrix
 from bench.datamodules.ids import Index
 from bench.datamodules.limits import check_size
+from bench.datamodules.settings import DataSettings
 from bench.datamodules.tables.names import hint, words
 from bench.errors import BenchError
 
@@ -69,14 +76,16 @@ class _Parts:
 
 
 def graph_from_arrays(
-    name: str, arrays: Mapping[str, Any], where: str, weighted: bool, needs_labels: bool = True
+    name: str, arrays: Mapping[str, Any], where: str, data: DataSettings, needs_labels: bool = True
 ) -> Graph:
     """Nodes keep the order of the rows. The graph is directed if an edge has no equal reverse."""
     parts = _Parts(arrays, where)
     if parts.get("edges") is None and parts.get("adjacency") is None:
         raise parts.missing("edges", "adjacency")
     is_bare = not needs_labels and parts.get("labels") is None
-    labels, label_names = (_no_labels(parts), None) if is_bare else _labels(parts)
+    labels, label_names, known = (
+        (_no_labels(parts), None, False) if is_bare else _labels(parts, data.task)
+    )
     nodes = labels.shape[0]
     check_size(where, nodes=nodes, labels=labels.shape[1])
     parts.keys["features"] = parts.keys["features"] or _unnamed_features(parts, nodes)
@@ -90,27 +99,31 @@ def graph_from_arrays(
                 f"{parts.place('features')} has {features.shape[0]:,} rows and "
                 f"{parts.counted} has {nodes:,}; both need one a node."
             )
-    edges = _edges(parts, nodes, weighted)
-    try:
-        graph = assemble(
-            name,
-            edges,
-            features,
-            labels,
-            label_names=_names(parts, "label_names", labels.shape[1]) or label_names,
-            node_ids=_names(parts, "node_ids", nodes),
-            splits=_splits(parts, nodes),
-            undirected_if_symmetric=True,
-        )
-    except ConflictingWeights as error:
-        raise BenchError(f"{where}: {error}. Keep one of them.") from None
-    used = {
-        part: key for part, key in parts.keys.items() if key and (weighted or part != "weights")
-    }
-    if unread := ", ".join(key for key in arrays if key not in (*used.values(), "num_nodes")):
-        log.info("%s: not read: %s.", where, unread)
+    if not data.weighted or (data.weighted == "auto" and parts.keys["weights"] == "edge_attr"):
+        parts.keys["weights"] = None
+    graph = assemble(
+        name,
+        _edges(parts, nodes, data.weighted is True),
+        features,
+        labels,
+        label_names=_names(parts, "label_names", labels.shape[1]) or label_names,
+        node_ids=_names(parts, "node_ids", nodes),
+        splits=_splits(parts, nodes),
+        undirected_if_symmetric=True,
+        all_labelled=known,
+    )
+    used = {part: key for part, key in parts.keys.items() if key}
+    unread = [f"the array {key}" for key in arrays if key not in (*used.values(), "num_nodes")]
+    if "edges" not in used:
+        unread += unread_values(parts.get("adjacency"), used["adjacency"], data.weighted)
     reading = [f"{p.replace('adjacency', 'edges')}: the array {key}" for p, key in used.items()]
-    return replace(graph, reading=reading)
+    return replace(graph, reading=reading, unread=unread)
+
+
+def unread_values(adjacency: Any, name: str, weighted: object) -> list[str]:
+    values = adjacency.tocoo().data if sp.issparse(adjacency) else adjacency
+    is_plain = weighted != "auto" or np.isin(values, (0, 1)).all()
+    return [] if is_plain else [f"the values of {name}, which data.weighted=true takes as weights"]
 
 
 def _is_called_features(key: str) -> bool:
@@ -132,8 +145,11 @@ def _no_labels(parts: _Parts) -> Matrix:
     return sp.csr_array((nodes, 0), dtype=np.float32)
 
 
-def _labels(parts: _Parts) -> tuple[Matrix, list[str] | None]:
-    """From a 0/1 matrix, or from a class a node, where negative, NaN and "" mean unlabelled."""
+def _labels(parts: _Parts, task: str) -> tuple[Matrix, list[str] | None, Any]:
+    """From a 0/1 matrix, or from a class a node, where negative, NaN and "" mean unlabelled.
+
+    Also gives the labels' names, and the rows that are labelled even if they are all 0.
+    """
     value, where = parts.get("labels"), parts.place("labels")
     if value is None:
         raise parts.missing("labels")
@@ -142,10 +158,8 @@ def _labels(parts: _Parts) -> tuple[Matrix, list[str] | None]:
     if value.ndim == 0:
         raise BenchError(f"{where} is one value; it needs a row for each node.")
     if value.ndim > 2 or (value.ndim == 2 and min(value.shape) != 1):
-        if isinstance(value, np.ndarray) and value.dtype.kind in "if" and value.ndim == 2:
-            unknown = (np.isnan(value) | (value == -1)).all(axis=1, keepdims=True)
-            value = np.where(unknown, 0, value) if unknown.any() else value
-        return as_flags(as_matrix(value, where), where), None
+        flags, known = known_rows(value, where, task)
+        return flags, None, known
     value = value.ravel()
     if value.dtype.kind in "US":
         words = value.astype(str).tolist()
@@ -155,14 +169,19 @@ def _labels(parts: _Parts) -> tuple[Matrix, list[str] | None]:
         classes = as_whole_numbers(np.nan_to_num(value, nan=-1), where)
         if set(np.unique(classes)) == {-1, 1}:
             raise BenchError(f"{where} is -1 or 1, but -1 means unlabelled. Use 0 and 1.")
-        present = np.unique(classes[classes >= 0])
+        present, uses = np.unique(classes[classes >= 0], return_counts=True)
+        if task == "auto" and is_measurement(present, uses, True):
+            raise BenchError(
+                f"{where} has {len(present):,} different numbers, which are a measurement and no "
+                "classes. Divide it into classes, or if they are, set data.task=multiclass."
+            )
         given = parts.get("label_names")
         if given is not None and present.max(initial=0) < np.size(given):
             present = np.arange(np.size(given))
         classes = np.where(classes >= 0, np.searchsorted(present, classes), -1)
         names = [str(number) for number in present]
     rows = np.flatnonzero(classes >= 0)
-    return indicator(rows, classes[rows], (len(classes), len(names))), names
+    return indicator(rows, classes[rows], (len(classes), len(names))), names, False
 
 
 def _edges(parts: _Parts, nodes: int, weighted: bool) -> Edges:
@@ -182,12 +201,12 @@ def _edges(parts: _Parts, nodes: int, weighted: bool) -> Edges:
                 f"{where} names node {index}, but {parts.counted} has rows for nodes 0 to "
                 f"{nodes - 1}."
             )
-    if is_matrix or not weighted or (weights := parts.get("weights")) is None:
+    if is_matrix or (weights := parts.get("weights")) is None:
         return edges
     where = parts.place("weights")
     if np.size(weights) != len(edges.sources):
-        raise BenchError(f"{where} must hold one number an edge to serve as weights.")
-    return replace(edges, weights=_positive(as_matrix(np.ravel(weights), where).ravel(), where))
+        raise BenchError(f"{where} is not one weight an edge. Set data.weighted=false.")
+    return replace(edges, weights=_as_weights(as_matrix(np.ravel(weights), where).ravel(), where))
 
 
 def edges_of(value: Any, where: str, is_matrix: bool, weighted: bool) -> Edges:
@@ -196,7 +215,10 @@ def edges_of(value: Any, where: str, is_matrix: bool, weighted: bool) -> Edges:
     if is_matrix:
         matrix = sp.coo_array(as_matrix(value, where))
         matrix.eliminate_zeros()
-        ends, weights = np.stack(matrix.coords), _positive(matrix.data, where) if weighted else None
+        ends, weights = (
+            np.stack(matrix.coords),
+            _as_weights(matrix.data, where) if weighted else None,
+        )
     else:
         ends = as_whole_numbers(value, where)
         if ends.ndim != 2 or 2 not in ends.shape:
@@ -206,9 +228,9 @@ def edges_of(value: Any, where: str, is_matrix: bool, weighted: bool) -> Edges:
     return Edges(ends[0], ends[1], weights, directed=True)
 
 
-def _positive(weights: np.ndarray, where: str) -> np.ndarray:
-    if (weights <= 0).any():
-        raise BenchError(f"{where} holds the weight {weights.min():g}; weights must be positive.")
+def _as_weights(weights: np.ndarray, where: str) -> np.ndarray:
+    if (weights < 0).any():
+        raise BenchError(f"{where}: {NEGATIVE_WEIGHT.format(weights.min())}")
     return weights
 
 

@@ -9,6 +9,11 @@ from bench.datamodules.graph import Matrix
 from bench.datamodules.limits import check_size
 from bench.errors import BenchError
 
+NEGATIVE_WEIGHT = (
+    "the weight {:g} is negative. To ignore the weights, set data.weighted=false; or else remove "
+    "such edges, or make their weights positive."
+)
+
 
 def as_matrix(value: Any, where: str) -> Matrix:
     """`value` as a float32 matrix of finite numbers; a vector becomes one column."""
@@ -29,10 +34,41 @@ def as_matrix(value: Any, where: str) -> Matrix:
     return matrix
 
 
+def is_flags(matrix: Any) -> bool:
+    return bool(np.isin(matrix.data if sp.issparse(matrix) else matrix, (0, 1)).all())
+
+
 def as_flags(matrix: Matrix, where: str) -> Matrix:
     values = _stored(matrix)
     refuse_values(matrix, (values != 0) & (values != 1), where, "is neither 0 nor 1")
     return matrix
+
+
+def known_rows(value: Any, where: str, task: str) -> tuple[Matrix, Any]:
+    """A matrix of labels as 0 and 1, and its rows that are labelled even if they are all 0.
+
+    A sparse matrix says nothing of what it leaves out, and -1 or NaN all along a row is no label.
+    """
+    if sp.issparse(value):
+        return as_flags(as_matrix(value, where), where), False
+    unknown = np.zeros(len(value), bool)
+    if value.dtype.kind in "if" and value.ndim == 2:
+        unknown = (np.isnan(value) | (value == -1)).all(axis=1)
+        value = np.where(unknown[:, None], 0, value) if unknown.any() else value
+    flags = as_flags(as_matrix(value, where), where)
+    is_multilabel = flags.sum(axis=1).max(initial=0) > 1 if task == "auto" else task == "multilabel"
+    return flags, ~unknown & is_multilabel
+
+
+def is_measurement(values: np.ndarray, uses: np.ndarray, is_called_class: bool) -> bool:
+    """Of distinct numbers. Classes are few, count from 0 or 1, or are codes that recur."""
+    are_whole = (values == values.round()).all()
+    count_up = are_whole and -1 <= values.min(initial=2) <= 1 and values.max() < 1.2 * len(values)
+    if len(values) <= 10 or (count_up and len(values) <= uses.sum() / 2):
+        return False
+    return bool(
+        (uses == 1).mean() > 1 / 3 or not (is_called_class or (are_whole and len(values) <= 20))
+    )
 
 
 def as_whole_numbers(value: Any, where: str) -> np.ndarray:

@@ -10,7 +10,6 @@ from bench.datamodules.edges import Edges
 from bench.datamodules.graph import Graph
 from bench.datamodules.ids import Index, canonical_ids
 from bench.datamodules.tables.header import find_table
-from bench.datamodules.tables.rows import distinct_rows
 from bench.datamodules.tables.sheet import Sheet, clean
 from bench.errors import BenchError
 
@@ -20,12 +19,12 @@ def read_ego(name: str, edges: Sheet, circles: Sheet, feat: Sheet | None) -> Gra
     table = find_table(edges, [feat] if feat else [], edges=True)
     if table.width != 2:
         raise edges.fault(table.sample[0].line, "expected two ids.")
-    friends = table.read([0, 1]).ids
-    people = None
+    friends = table.ids(0, 1)
+    people, values = None, np.empty((0, 0))
     if feat:
         table = find_table(feat, [edges])
-        people = table.read([0], numbers=range(1, table.width))
-    members = _circles(circles, {*friends.words, *(people.ids.words if people else ())})
+        people, values = table.ids(0), table.numbers(range(1, table.width), gaps=False)
+    members = _circles(circles, {*friends.words, *(people.words if people else ())})
     labels, nodes = Index(members), Index(node for circle in members.values() for node in circle)
     places = [nodes.places(members[circle]) for circle in labels.names]
     circle_of = np.repeat(np.arange(len(labels)), [len(circle) for circle in places])
@@ -37,12 +36,12 @@ def read_ego(name: str, edges: Sheet, circles: Sheet, feat: Sheet | None) -> Gra
     cleaning = {"edge lines of nodes in no circle dropped": int((~inside).sum())}
     features = None
     if people:
-        rows = distinct_rows(people, "features", people.numbers)
-        place = nodes.places(people.ids.words)
-        if (place < 0).all() or not people.numbers.size:
-            raise people.fault(0, f"expected an id of {circles.name}, then its features.")
-        features = np.zeros((len(nodes), people.numbers.shape[1]), np.float32)
-        features[place[place >= 0]] = people.numbers[rows[place >= 0]]
+        rows = people.distinct_rows("features", values)
+        place = nodes.places(people.words)
+        if (place < 0).all() or not values.size:
+            raise table.fault(0, f"expected an id of {circles.name}, then its features.")
+        features = np.zeros((len(nodes), values.shape[1]), np.float32)
+        features[place[place >= 0]] = values[rows[place >= 0]]
         cleaning["nodes in no circle dropped"] = int((place < 0).sum())
         cleaning["nodes without features (given zeros)"] = len(nodes) - int((place >= 0).sum())
     graph = assemble(

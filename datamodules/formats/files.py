@@ -8,9 +8,10 @@ from pathlib import Path
 from bench.datamodules.formats import archives, json_files, networks, text_files
 from bench.datamodules.formats.part import Part, table_part
 from bench.datamodules.limits import check_size
+from bench.datamodules.tables.delimited import TextSheet
 from bench.datamodules.tables.names import hint
-from bench.datamodules.tables.sheet import Sheet
-from bench.datamodules.tables.text import read_bytes, read_text
+from bench.datamodules.tables.text import decode, read_bytes
+from bench.datamodules.tables.workbook import read_workbook
 from bench.errors import BenchError
 
 # By name: the suffixes, how the text begins under any other suffix, and the reader.
@@ -30,6 +31,7 @@ TEXT_FORMATS: dict[str, tuple[str, str, Callable[[Path, str], list[Part]]]] = {
     ),
 }
 WHOLE_GRAPHS = {".graphml", ".gexf", ".gml", ".json", ".cyjs", ".net", ".pt", ".mat", ".npz"}
+NO_DATA = (".", "~$", "__", "readme", "licen", "release")  # how such names begin
 _TABLES = {".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".el", ".parquet", ".net", ".gmt", ""}
 _UNREAD = {".pkl", ".pickle", ".h5", ".hdf5", ".feather", ".rds", ".xls"}
 _SUFFIXES = {s for suffixes, _, _ in TEXT_FORMATS.values() for s in suffixes.split()}
@@ -45,7 +47,7 @@ def suffix(path: Path) -> str:
 
 
 def may_hold_data(path: Path) -> bool:
-    if path.name.lower().startswith((".", "~$", "readme", "licen", "release")) or path.is_dir():
+    if path.name.lower().startswith(NO_DATA) or path.is_dir():
         return False
     if suffix(path) in _UNREAD:
         return hint(path.name) == "features"
@@ -68,14 +70,17 @@ def read_parts(
             return archives.array_parts(path)
         if kind == ".parquet":
             return _read_parquet(path)
-        text, is_workbook = read_text(path, encoding, sheet, role)
+        if (content := read_bytes(path)).startswith(b"PK\x03\x04"):
+            page, others = read_workbook(str(path), content, sheet, role)
+            return [Part(path, page, others=others)]
+        text, content = decode(str(path), content, encoding), b""
         for name, (suffixes, start, read) in TEXT_FORMATS.items():
             if name == "Matrix Market" and role == "edges":
                 continue  # as a table it has the same edges, and the fingerprint that it always had
             if kind in suffixes.split() or (start and re.match(start, text[:5000])):
                 kind = name
                 return read(path, text)
-        return [Part(path, Sheet(str(path), text, "," if is_workbook else delimiter))]
+        return [Part(path, TextSheet(str(path), text, delimiter))]
     except BenchError:
         raise
     except RecursionError:

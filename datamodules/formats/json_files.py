@@ -9,7 +9,7 @@ import numpy as np
 from bench.datamodules.formats.networks import network_parts
 from bench.datamodules.formats.part import Part, edge_part, table_part
 from bench.datamodules.tables.names import hint, split_part
-from bench.datamodules.tables.sheet import Sheet
+from bench.datamodules.tables.sheet import Row, Sheet
 
 
 def read_json(path: Path, text: str) -> list[Part]:
@@ -30,8 +30,8 @@ def read_json(path: Path, text: str) -> list[Part]:
 def _rows(path: Path, rows: list[Any], role: str | None = None, **settings: str) -> Part:
     if not any(isinstance(row, list) for row in rows):
         return table_part(path, rows, None if isinstance(rows[0], dict) else ["value"])
-    text = "".join("\t".join(map(str, row)) + "\n" for row in rows)
-    return Part(path, Sheet(str(path), text, "\t"), role, settings={"header": False, **settings})
+    sheet = Sheet(str(path), [Row(line, [*map(str, row)]) for line, row in enumerate(rows, 1)])
+    return Part(path, sheet, role, settings={"header": False, **settings})
 
 
 def _node_link(path: Path, graph: dict[str, Any]) -> list[Part]:
@@ -60,6 +60,6 @@ def _by_node(path: Path, by_node: dict[str, Any]) -> Part:
         return edge_part(path, [(node, other) for node in by_node for other in by_node[node]])
     if kinds == {list} and len(set(map(len, values))) == 1 and len(values[0]) > 2:
         matrix = np.array(values)
-        if matrix.dtype.kind == "f" or np.isin(matrix, (0, 1)).all():  # too large to go as text
+        if matrix.dtype.kind == "f" or np.isin(matrix, (0, 1)).all():
             return Part(path, matrix, ids=list(by_node))
     return table_part(path, list(by_node.items()), ["node", "value"])

@@ -6,10 +6,9 @@ from pathlib import Path
 from bench.datamodules.assemble import assemble, indicator
 from bench.datamodules.edges import Edges
 from bench.datamodules.graph import Graph
-from bench.datamodules.ids import Index
+from bench.datamodules.ids import Index, warn_of_similar_labels
+from bench.datamodules.tables.delimited import TextSheet
 from bench.datamodules.tables.header import find_table
-from bench.datamodules.tables.rows import distinct_rows, warn_of_similar_labels
-from bench.datamodules.tables.sheet import Sheet
 from bench.errors import BenchError
 
 
@@ -18,22 +17,23 @@ def read_linqs(content: Path, cites: Path) -> Graph:
 
     The nodes are those of `content`; a citation of any other id is dropped.
     """
-    content_sheet, cites_sheet = Sheet.open(content), Sheet.open(cites)
+    content_sheet, cites_sheet = TextSheet.open(content), TextSheet.open(cites)
     table = find_table(content_sheet, [cites_sheet])
     if table.width < 2:
         raise content_sheet.fault(table.sample[0].line, "expected an id, features and a class.")
-    papers = table.read([0], [table.width - 1], range(1, table.width - 1))
-    rows = distinct_rows(papers, "values", papers.numbers, papers.text.codes)
-    nodes, classes = Index(papers.ids.words), Index(filter(None, papers.text.words))
-    warn_of_similar_labels(papers, classes.names)
-    rows = rows[nodes.places(papers.ids.words).argsort()]
-    paper_class = classes.places(papers.text.words)[papers.text.codes[rows, 0]]
+    papers, topics = table.ids(0), table.text([table.width - 1])
+    values = table.numbers(range(1, table.width - 1), gaps=False)
+    rows = papers.distinct_rows("values", values, topics.codes)
+    nodes, classes = Index(papers.words), Index(filter(None, topics.words))
+    warn_of_similar_labels(table.name, classes.names)
+    rows = rows[nodes.places(papers.words).argsort()]
+    paper_class = classes.places(topics.words)[topics.codes[rows, 0]]
     labelled = (paper_class >= 0).nonzero()[0]
 
     table = find_table(cites_sheet, [content_sheet], edges=True)
     if table.width != 2:
         raise cites_sheet.fault(table.sample[0].line, "expected two ids: cited, then citing.")
-    citations = table.read([0, 1]).ids
+    citations = table.ids(0, 1)
     pairs = nodes.places(citations.words)[citations.codes]
     known = (pairs >= 0).all(axis=1)
     if not known.any():
@@ -42,13 +42,13 @@ def read_linqs(content: Path, cites: Path) -> Graph:
     graph = assemble(
         content.stem,
         Edges(citing, cited, directed=True),
-        papers.numbers[rows],
+        values[rows],
         indicator(labelled, paper_class[labelled], (len(nodes), len(classes))),
         label_names=classes.names,
         node_ids=nodes.names,
         cleaning={
             "citations of unknown ids dropped": int((~known).sum()),
-            "duplicate rows dropped": len(papers.lines) - len(rows),
+            "duplicate rows dropped": len(papers.codes) - len(rows),
         },
     )
     labels = f"labels and features: {content.name}; the id is first and the class last"

@@ -17,9 +17,8 @@ def network_parts(
         {"id": node} | {k: v for k, v in own.items() if k != "id" and not isinstance(v, dict)}
         for node, own in nodes
     ]
-    pairs = [(one, other, own.get("weight", own.get("value", 1))) for one, other, own in edges]
     table = table_part(path, rows, role="nodes", key="nodes", settings={"node": 1})
-    return [edge_part(path, pairs, directed), table]
+    return [edge_part(path, edges, directed), table]
 
 
 def _parts(path: Path, graph: Any) -> list[Part]:

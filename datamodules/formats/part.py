@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from bench.datamodules.graph import Matrix
-from bench.datamodules.tables.names import hint
-from bench.datamodules.tables.sheet import Sheet
+from bench.datamodules.tables.names import hint, split_part
+from bench.datamodules.tables.sheet import NamedSheet, Sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,7 @@ class Part:
         ids: the node of each row of a matrix, if the file says.
         first_id: the number that the format gives the first row of a matrix.
         settings: what the format settles of the things that dataset.yaml could say.
+        others: a workbook's other sheets.
     """
 
     path: Path
@@ -30,6 +33,7 @@ class Part:
     first_id: int = 0
     directed: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
+    others: Sequence[str] = ()
 
     def __str__(self) -> str:
         return f"{self.path} ({self.key})" if self.key else str(self.path)
@@ -39,19 +43,27 @@ class Part:
         """The role that the format or a name suggests."""
         return self.role or hint(self.key) or hint(self.path.name)
 
+    @property
+    def split_part(self) -> str | None:
+        return split_part(self.key) or split_part(self.path.name)
+
 
 def table_part(
     path: Path, rows: Any, columns: Sequence[str] | None = None, **attributes: Any
 ) -> Part:
     """From whatever `pandas.DataFrame` takes."""
-    settings = {"header": True, "decimal": "."} | attributes.pop("settings", {})
+    settings = {"decimal": "."} | attributes.pop("settings", {})
     key = attributes.get("key")
-    sheet = Sheet.of(f"{path} ({key})" if key else str(path), rows, columns)
+    sheet = NamedSheet(f"{path} ({key})" if key else str(path), rows, columns)
     return Part(path, sheet, settings=settings, **attributes)
 
 
 def edge_part(path: Path, rows: Sequence[Sequence[Any]], directed: bool = False) -> Part:
-    """From rows of source, target and perhaps weight."""
-    full = [(*row[:3], 1)[:3] for row in rows]
-    columns = "source", "target", "weight"
-    return table_part(path, full, columns, role="edges", key="edges", directed=directed)
+    """From rows of source, target and perhaps a dictionary of attributes."""
+    table = [dict(*more) | {"source": source, "target": target} for source, target, *more in rows]
+    columns = dict.fromkeys(["source", "target", *(name for row in table for name in row)])
+    frame = pd.DataFrame(table, columns=[*columns], dtype=object)
+    if "weight" in frame:  # these formats leave out a weight of 1
+        frame["weight"] = frame["weight"].where(frame["weight"].notna(), 1)
+    settings = {"source": 1, "target": 2}
+    return table_part(path, frame, role="edges", key="edges", directed=directed, settings=settings)

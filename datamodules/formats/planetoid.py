@@ -13,6 +13,7 @@ from bench.datamodules.formats.checks import as_flags, as_matrix
 from bench.datamodules.formats.pickles import load_planetoid_pickle
 from bench.datamodules.graph import Graph
 from bench.datamodules.limits import check_size
+from bench.datamodules.tables.delimited import TextSheet
 from bench.datamodules.tables.sheet import Sheet, clean
 from bench.errors import BenchError
 
@@ -30,7 +31,7 @@ def read_planetoid(folder: Path, name: str) -> Graph:
         for part in ("y", "allx", "ally", "tx", "ty")
     )
     train, others = y.shape[0], ally.shape[0]
-    test = _test_nodes(Sheet.open(Path(f"{stem}.test.index")), others)
+    test = _test_nodes(TextSheet.open(Path(f"{stem}.test.index")), others)
     agreements = {
         "allx and ally differ in rows": allx.shape[0] == others,
         "tx, ty and test.index differ in rows": tx.shape[0] == ty.shape[0] == len(test),

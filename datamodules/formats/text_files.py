@@ -3,8 +3,10 @@
 import io
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bench.datamodules.formats.part import Part, edge_part, table_part
 from bench.datamodules.limits import check_size
@@ -40,7 +42,8 @@ def read_gaf(path: Path, text: str) -> list[Part]:
 
 def read_pajek(path: Path, text: str) -> list[Part]:
     """Vertices go by their names if each has its own. networkx merges those that share one."""
-    edges, directed = [], False
+    edges: list[list[Any]] = []
+    directed = False
     nodes: dict[str, str] = {}
     for kind, size, body in re.findall(r"(?m)^ *\*(\w+) *(\d*).*\n((?:(?! *\*).*\n)*)", text):
         rows = [line.split() for line in body.splitlines() if line.strip()[:1] not in "%"]
@@ -61,7 +64,10 @@ def read_pajek(path: Path, text: str) -> list[Part]:
             named = dict(re.findall(r'(?m)^\s*(\d+)[ \t]+"?((?<=")[^"\n]+|[^\s"]+)', body))
             named = named if len(set(named.values())) == int(size) else {}
             nodes = {str(n): named.get(str(n), str(n)) for n in range(1, int(size) + 1)}
-    edges = [[*(nodes.get(end, end) for end in row[:2]), *row[2:]] for row in edges]
+    edges = [
+        [*(nodes.get(end, end) for end in row[:2]), [("weight", own) for own in row[2:3]]]
+        for row in edges
+    ]
     lists = [
         table_part(path, {"node": [*nodes.values()]}, role=r, key=r) for r in ("nodes", "order")
     ]
@@ -70,8 +76,6 @@ def read_pajek(path: Path, text: str) -> list[Part]:
 
 def read_linqs_tab(path: Path, text: str) -> list[Part]:
     """The second line declares the attributes. A node lists those that it has, as NAME=VALUE."""
-    import pandas as pd
-
     (kind, *_), declared, *rows = (line.split("\t") for line in text.splitlines() if line.strip())
     if kind != "NODE":
         pairs = [[cell.partition(":")[2] for cell in row[1:4:2]] for row in rows]

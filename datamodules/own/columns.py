@@ -5,13 +5,8 @@ from collections.abc import Container, Sequence
 from bench.datamodules.ids import canonical_ids
 from bench.datamodules.own.manifest import Column
 from bench.datamodules.tables import names
-from bench.datamodules.tables.numbers import MISSING, counts_up, is_number
 from bench.datamodules.tables.table import Absent, Table
-from bench.errors import BenchError
-
-
-def top_fault(table: Table, cause: str) -> BenchError:
-    return table.sheet.fault((table.header or table.sample[0]).line, cause)
+from bench.datamodules.tables.values import MISSING, counts_up, is_number
 
 
 def find_column(table: Table, column: Column) -> int:
@@ -22,7 +17,7 @@ def find_column(table: Table, column: Column) -> int:
         found = [p for p in range(table.width) if table.title(p).casefold() == column.casefold()]
     if len(found) != 1:
         titles = ", ".join(table.title(p) or str(p + 1) for p in range(min(table.width, 20)))
-        fault = top_fault(table, f"dataset.yaml asks for column {column!r}; there are {titles}.")
+        fault = table.top_fault(f"dataset.yaml asks for column {column!r}; there are {titles}.")
         raise fault if found else Absent(*fault.args)
     return found[0]
 
@@ -34,8 +29,7 @@ def named_column(table: Table, places: Sequence[int], keys: Container[str]) -> i
         found = [p for p in found if names.key(table.title(p)) in names.PLAINEST] or found
     if len(found) > 1:
         first, second = (table.title(place) for place in found[:2])
-        raise top_fault(
-            table,
+        raise table.top_fault(
             f"cannot choose between the columns {first!r} and {second!r}. Remove one, or "
             "name the columns in dataset.yaml.",
         )
@@ -118,7 +112,7 @@ def _named_node_column(table: Table, places: list[int], known: set[str]) -> int:
     keys = {place: names.key(table.title(place)) for place in places}
     candidates = [place for name in names.NODE for place in places if keys[place] == name]
     if list(keys.values()).count(keys[candidates[0]]) > 1:
-        raise top_fault(table, f"two columns are named {table.title(candidates[0])!r}.")
+        raise table.top_fault(f"two columns are named {table.title(candidates[0])!r}.")
     # `node` settles it: a column of small whole numbers can resemble ids by chance.
     if keys[candidates[0]] in ("node", "nodeid") and _share_known(table, candidates[0], known):
         return candidates[0]
@@ -129,8 +123,7 @@ def _named_node_column(table: Table, places: list[int], known: set[str]) -> int:
     for other in others if len(table.sample) >= 10 else ():
         is_rival = _share_known(table, other, known) == _share_known(table, best, known) > 0.9
         if is_rival and table.column(other) != table.column(best):
-            raise top_fault(
-                table,
+            raise table.top_fault(
                 f"the edges may use either of the {table.called(best, other)}. Name one as "
                 "`node` in dataset.yaml.",
             )
@@ -146,7 +139,7 @@ def _share_known(table: Table, place: int, known: set[str]) -> float:
 def _is_class_then_node(table: Table, places: list[int], known: set[str]) -> bool:
     recurs = len(set(table.column(places[0]))) < len(table.sample) / 4
     is_each_once = recurs and _share_known(table, places[1], known) > 0.9
-    return is_each_once and 0.9 * len(known) <= table.length <= 1.1 * len(known)
+    return is_each_once and 0.9 * len(known) <= len(table.frame) <= 1.1 * len(known)
 
 
 def _unnamed_node_column(table: Table, places: list[int], known: set[str]) -> int:
@@ -171,10 +164,9 @@ def _unnamed_node_column(table: Table, places: list[int], known: set[str]) -> in
     if not whole_numbers(second) or called_id or as_second > as_first:
         return places[1]
     # Ids repeat only in a table with more rows than there are nodes.
-    if as_second < 0.9 and table.sheet.text.count("\n") - table.sample[0].line < 1.05 * len(known):
+    if as_second < 0.9 and len(table.frame) - 1 < 1.05 * len(known):
         return first
-    raise top_fault(
-        table,
+    raise table.top_fault(
         "the first column may be node ids or row numbers. Name the column of ids node, in a "
         "header or as `node` in dataset.yaml.",
     )

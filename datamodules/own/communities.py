@@ -7,8 +7,8 @@ from itertools import chain, starmap
 from bench.datamodules.ids import canonical_ids
 from bench.datamodules.own.label_lists import items_of
 from bench.datamodules.tables.names import names_nodes
-from bench.datamodules.tables.numbers import counts_up, is_number
-from bench.datamodules.tables.sheet import Row, Sheet, clean, filled_width
+from bench.datamodules.tables.sheet import NamedSheet, Row, Sheet, clean, filled_width
+from bench.datamodules.tables.values import counts_up, is_number
 
 _CALLED_SO = re.compile(r"cmty|communit|circle|cluster|complex", re.IGNORECASE)
 
@@ -60,7 +60,7 @@ def memberships(sheet: Sheet, known: set[str]) -> Sheet:
     if not _begin_with_names(sheet, lines, known):
         lines = [[str(number), *line] for number, line in enumerate(lines)]
     pairs = [(node, name) for name, *members in lines for node in members]
-    return Sheet.of(sheet.name, pairs, ["node", "community"])
+    return NamedSheet(sheet.name, pairs, ["node", "community"])
 
 
 def _begin_with_names(sheet: Sheet, lines: list[list[str]], known: set[str]) -> bool:

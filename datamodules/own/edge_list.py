@@ -2,56 +2,123 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
+from bench.datamodules.formats.arrays import edges_of
+from bench.datamodules.formats.checks import NEGATIVE_WEIGHT
 from bench.datamodules.limits import check_size
 from bench.datamodules.own.columns import (
     find_column,
     is_row_index,
     named_column,
     numbers_rows,
-    top_fault,
     used_columns,
     whole_numbers,
 )
 from bench.datamodules.own.manifest import EdgesFile
 from bench.datamodules.tables import names
-from bench.datamodules.tables.delimiter import split_line
-from bench.datamodules.tables.numbers import is_number
-from bench.datamodules.tables.table import Cells, Table
+from bench.datamodules.tables.sheet import distinct_cells
+from bench.datamodules.tables.table import Cells, Table, table_of
+from bench.datamodules.tables.values import is_number, may_be_number
 
 log = logging.getLogger(__name__)
 
-SAMPLED_LINES = 50_000
+SAMPLED_ROWS = 50_000
+_RELATIONS = re.compile("friend|neighbo|parent|child|manager|boss|contact|partner|follow|other")
 
 
-def read_edges(table: Table, file: EdgesFile, weighted: bool) -> tuple[Cells, list[int]]:
-    """The cells, and the places that they come from."""
-    check_size(table.sheet.name, edges=table.sheet.text.count("\n"))
-    places = [place for place in edge_columns(table, file, weighted) if place is not None]
-    edges = table.with_graphs(places[:2], places[2:], file.decimal)
-    if not table.header and _begins_with_counts(edges):
-        log.info("%s: took line %d as the counts of nodes and edges.", edges.name, edges.lines[0])
-        edges = replace(table, sample=table.sample[1:]).read(
-            places[:2], (), places[2:], file.decimal
+class EdgeList(NamedTuple):
+    """`places` are the columns of `ends` and then of any `weights`."""
+
+    ends: Cells
+    weights: np.ndarray | None
+    places: list[int]
+
+    @property
+    def kinds(self) -> list[str]:
+        """What the two ends are called."""
+        titles = (self.ends.table.title(place) for place in self.places)
+        return [
+            names.kind_of(own or usual)
+            for own, usual in zip(titles, ("source", "target"), strict=False)
+        ]
+
+
+def read_edges(table: Table, file: EdgesFile, weighted: bool | str) -> EdgeList:
+    check_size(table.name, edges=table.sheet.lines)
+    places = edge_columns(table, file, weighted)
+    ends = table.ids(*places[:2])
+    if not table.header and _begins_with_counts(ends):
+        log.info("%s: took %s as the counts of nodes and edges.", table.name, table.place(0))
+        table = replace(table, start=table.start + 1)
+        ends = table.ids(*places[:2])
+    if len(places) == 2:
+        return EdgeList(ends, None, places)
+    weights = table.numbers(places[2:], file.decimal)[:, 0]
+    for row in np.flatnonzero(~(weights >= 0))[:1]:
+        missing = "the weight is missing. Give it, or set data.weighted=false to ignore them all."
+        raise table.fault(
+            row, NEGATIVE_WEIGHT.format(weights[row]) if weights[row] < 0 else missing
         )
-    for row in np.flatnonzero(edges.numbers <= 0)[:1]:
-        raise edges.fault(row, f"the weight {edges.numbers[row, 0]:g} is not positive.")
-    return edges, places
+    return EdgeList(ends, weights, places)
+
+
+def is_edges(matrix: Any) -> bool:
+    is_pairs = 2 in matrix.shape and matrix.dtype.kind in "iu" and not sp.issparse(matrix)
+    return bool(is_pairs or matrix.shape[0] == matrix.shape[1])
+
+
+def edges_in_matrix(name: str, matrix: Any, first: int, weighted: bool) -> EdgeList:
+    """An adjacency matrix, whose rows count from `first`, or pairs of nodes."""
+    is_square = matrix.shape[0] == matrix.shape[1] != 2
+    edges = edges_of(matrix, name, is_square, weighted)
+    table = table_of(name, {"source": edges.sources, "target": edges.targets})
+    if not is_square:
+        return EdgeList(table.ids(0, 1), None, [0, 1])
+    every = [*map(str, range(first, first + matrix.shape[0]))]  # also those in no edge
+    return EdgeList(Cells(table, table.frame.to_numpy(np.int32), every), edges.weights, [0, 1])
+
+
+def may_join_two_kinds(edges: EdgeList) -> bool:
+    """Whether user 7 and item 7 may be two nodes, by the columns' names and their numbers."""
+    (one, other), ends = edges.kinds, edges.ends
+    titles = [ends.table.title(place) for place in edges.places[:2]]
+    is_related = one[:3] == other[:3] or _RELATIONS.search(f"{one} {other}")
+    if (
+        is_related
+        or not all(titles)
+        or names.names_edges(titles)
+        or _are_paired(ends.table, *edges.places[:2])
+    ):
+        return False
+    used = [np.bincount(own, minlength=len(ends.words)) > 0 for own in ends.codes.T]
+    if not (used[0] & used[1]).any() or not all(map(str.isdecimal, ends.words)):
+        return False
+    low, high = sorted(np.array(ends.words, float)[own].max() for own in used)
+    return {one, other} <= names.KINDS or bool(high > 20 and low < 0.7 * high)
+
+
+def as_two_kinds(edges: EdgeList, kinds: list[str]) -> EdgeList:
+    return edges._replace(
+        ends=edges.ends.within(Cells(edges.ends.table, np.array([[0, 1]]), kinds))
+    )
 
 
 def _begins_with_counts(edges: Cells) -> bool:
-    nodes, count, found = edges.node(0), edges.node(0, 1), len(edges.ids.words)
-    is_count = count == str(len(edges.lines) - 1) and len(edges.lines) > 10
+    nodes, count, found = edges.at(0), edges.at(0, 1), len(edges.words)
+    is_count = count == str(len(edges.codes) - 1) and len(edges.codes) > 10
     return is_count and nodes.isdecimal() and len(nodes) < 18 and int(nodes) >= found - 2
 
 
-def edge_columns(table: Table, file: EdgesFile, weighted: bool) -> tuple[int, int, int | None]:
-    """The places of source, target and, if `weighted`, weight."""
+def edge_columns(table: Table, file: EdgesFile, weighted: bool | str = False) -> list[int]:
+    """The places of source, target and any weight that is to be used."""
     places = used_columns(table)
     source, target = (
         named_column(table, places, keys) if column is None else find_column(table, column)
@@ -71,21 +138,22 @@ def edge_columns(table: Table, file: EdgesFile, weighted: bool) -> tuple[int, in
     if source is None and target is None:
         rest = _without_kinds(table, _without_row_numbers(table, rest))
     if len(rest) < (source is None) + (target is None):
-        raise top_fault(table, "an edge needs two columns, source and target.")
+        raise table.top_fault("an edge needs two columns, source and target.")
     source = rest.pop(0) if source is None else source
     target = rest.pop(0) if target is None else target
     if source == target:
-        raise top_fault(table, "source and target are the same column.")
-    if weighted and weight is None:
+        raise table.top_fault("source and target are the same column.")
+    if weighted is True and weight is None:
         if len(rest) != 1:
-            raise top_fault(
-                table,
+            raise table.top_fault(
                 "data.weighted=true needs a third column, or one named weight. "
                 "Add it, name it as `weight` in dataset.yaml, or leave data.weighted out.",
             )
         weight = rest[0]
-        log.info("%s: took column %d as the weight.", table.sheet.name, weight + 1)
-    return source, target, weight if weighted else None
+        log.info("%s: took column %d as the weight.", table.name, weight + 1)
+    if weighted == "auto" and weight is not None and file.weight is None:
+        weighted = any(map(may_be_number, table.column(weight)))  # unlike `strong` and `weak`
+    return [source, target, weight] if weighted and weight is not None else [source, target]
 
 
 def _are_paired(table: Table, *places: int) -> bool:
@@ -103,13 +171,13 @@ def _without_row_numbers(table: Table, places: list[int]) -> list[int]:
         if is_first or {*table.column(pairs[0][0])} & {*table.column(pairs[0][1])}:
             return [*pairs[0], *(place for place in places if place not in pairs[0])]
     if len(places) > 4:
-        raise top_fault(table, f"{len(places)} columns are not a list of edges. {remedy}")
+        raise table.top_fault(f"{len(places)} columns are not a list of edges. {remedy}")
     if len(places) > 2 and numbers_rows(table, places[0]):
         second, third = table.column(places[1]), table.column(places[2])
         if not any(map(is_number, second)):
             return places[1:]
         if whole_numbers(third) and len(set(third)) > max(len(third) / 8, 3):
-            raise top_fault(table, f"the first column may be sources or row numbers. {remedy}")
+            raise table.top_fault(f"the first column may be sources or row numbers. {remedy}")
     return places
 
 
@@ -131,18 +199,13 @@ def likelier_ends(table: Table, file: EdgesFile) -> tuple[int, int] | None:
     """Two columns that share far more of their values than those taken by position do."""
     if table.width < 3 or (table.header and names.names_edges(table.header.cells)):
         return None
-    taken, text = edge_columns(table, file, False)[:2], table.sheet.text
+    taken = edge_columns(table, file)
     if _are_paired(table, *taken):
         return None
-    # From all over the file, since it may be sorted.
-    start = table.sheet.offset_of(table.sample[0].line)
-    stride = max(1, len(text) // SAMPLED_LINES)
-    starts = {text.find("\n", place) + 1 for place in range(start, len(text) - 1, stride)}
-    lines = (text[own : text.find("\n", own)] for own in starts | {start})
-    rows = [split_line(line, table.sheet.delimiter) for line in lines]
-    values = [{row[p].strip() for row in rows if len(row) > p} for p in range(min(table.width, 5))]
+    rows = table.frame.iloc[:: 1 + len(table.frame) // SAMPLED_ROWS]  # the file may be sorted
+    values = [{*map(str.strip, distinct_cells(rows[p])[1])} for p in range(min(table.width, 5))]
 
-    def likeness(pair: tuple[int, int]) -> float:
+    def likeness(pair: Sequence[int]) -> float:
         few, many = sorted((values[place] for place in pair), key=len)
         return len(few & many) / max(len(many), 1)
 

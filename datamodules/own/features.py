@@ -1,9 +1,10 @@
 """A table's columns as numbers: gaps are filled, and categories and lists become columns."""
 
 import logging
-from dataclasses import dataclass, replace
+import re
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,23 +12,21 @@ import scipy.sparse as sp
 from bench.datamodules.assemble import indicator
 from bench.datamodules.ids import Index, canonical_ids
 from bench.datamodules.limits import check_size
-from bench.datamodules.own.columns import find_column, top_fault
+from bench.datamodules.own.columns import find_column
 from bench.datamodules.own.label_lists import items_of
 from bench.datamodules.own.manifest import FeaturesFile
 from bench.datamodules.own.trained import Trained
 from bench.datamodules.tables import names
-from bench.datamodules.tables.numbers import MISSING, NumberReader, is_number, may_be_number
-from bench.datamodules.tables.rows import distinct_rows
 from bench.datamodules.tables.table import BY_ORDER, Cells, Table
+from bench.datamodules.tables.values import MISSING, are_dates, as_numbers, is_number, may_be_number
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
-    """`matrix` has a row for each row of `cells`. `notes` say what was done to which columns."""
+class Features(NamedTuple):
+    """`matrix` has a row for each of `nodes`. `notes` say what was done to which columns."""
 
-    cells: Cells
+    nodes: Cells
     matrix: Any
     names: list[str] | None
     notes: list[str]
@@ -37,6 +36,9 @@ class Features:
 def holds_numbers(table: Table, place: int) -> bool:
     """Mostly, so that one bad cell is reported and does not turn numbers into categories."""
     filled = [cell.strip("()") for cell in table.column(place) if cell.lower() not in MISSING]
+    are_lists = all(re.fullmatch(r"[\d,;| ]+", cell) for cell in filled)
+    if are_lists and sum(len(items_of(cell)) > 1 for cell in filled) > max(1, len(filled) / 50):
+        return False
     fractions = {cell for cell in filled if "." in cell and is_number(cell)}
     return 2 * sum(map(may_be_number, filled)) >= len(filled) > 0 or len(fractions) > 10
 
@@ -62,41 +64,49 @@ def read_features(
     ends = {place: trained.ends(table, place) for place in places}
     for place in () if file.columns else places:
         if names.key(table.title(place)) in names.ANSWERS and is_named and not ends[place]:
-            raise top_fault(
-                table,
+            raise table.top_fault(
                 f"the column {table.title(place)!r} would give the labels away as a feature. "
                 "Remove it, or list the features' `columns` in dataset.yaml.",
             )
     if not places:
-        raise top_fault(table, "expected a node's id, then its features.")
+        raise table.top_fault("expected a node's id, then its features.")
     if not any(ends.values()) and _lists_entries(table, node, places, trained.names):
         return _from_entries(table, node, places, file, trained.names)
-    check_size(table.sheet.name, values=table.sheet.text.count("\n") * len(places))
+    check_size(table.name, values=table.sheet.lines * len(places))
     forced = {find_column(table, column) for column in file.categories}
-    numeric = [
-        p
-        for p in places
-        if (ends[p] == [""] if ends[p] else p not in forced and holds_numbers(table, p))
-    ]
+    new = [place for place in places if not ends[place] and place not in forced]
+    dates = [place for place in new if are_dates(table.column(place))]
+    numeric = sorted(
+        {
+            *dates,
+            *(p for p in new if holds_numbers(table, p)),
+            *(p for p in places if ends[p] == [""]),
+        }
+    )
+    numeric.sort(key={place: order for order, place in enumerate(places)}.__getitem__)
     text = [] if numeric == places else sorted({*places} - {*numeric})
     ids = [] if file.columns else [p for p in numeric if not ends[p] and _holds_ids(table, p)]
     if ids and is_named and not text and not any(ends.values()):
         log.warning(
             "%s: took %s as features, though they look like ids. To leave them out, list the "
             "features' `columns` in dataset.yaml.",
-            *(table.sheet.name, table.called(*ids)),
+            *(table.name, table.called(*ids)),
         )
         ids = []
     numeric = [place for place in numeric if place not in ids]
-    cells = table.read([node], text, numeric, file.decimal, gaps=True)
+    nodes, cells = table.ids(node), table.text(text)
 
-    done: dict[str, list[int]] = {"numbers": numeric, "left out as ids": ids}
-    blocks = [cells.numbers]
+    done: dict[str, list[int]] = {
+        "numbers": numeric,
+        "dates, as days": dates,
+        "left out as ids": ids,
+    }
+    blocks = [table.numbers(numeric, file.decimal, file.day_first)]
     titles = [trained.title(table, place) for place in numeric]
-    done["gaps filled with the mean"] = [*np.compress(np.isnan(cells.numbers).any(0), numeric)]
-    for place, codes in zip(text, cells.text.codes.T, strict=True):
+    done["gaps filled with the mean"] = [*np.compress(np.isnan(blocks[0]).any(0), numeric)]
+    for place, codes in zip(text, cells.codes.T, strict=True):
         used, rows = np.unique(codes, return_inverse=True)
-        words = [cells.text.words[code] for code in used]
+        words = [cells.words[code] for code in used]
         how, block, values = _encoded(words, len(rows), place in forced, cells, file, ends[place])
         done.setdefault(how, []).append(place)
         if block is not None:
@@ -104,9 +114,9 @@ def read_features(
             titles += [trained.title(table, place) + value for value in values]
     gaps = sp.hstack([*map(_gaps, blocks)], "csr")
     blocks = list(map(_filled, blocks))
-    distinct_rows(cells, "features", blocks[0], cells.text.codes)
+    nodes.distinct_rows("features", blocks[0], cells.codes)
     if not titles and is_named:
-        table.read([node], (), places, file.decimal)  # says which cell is no number
+        table.numbers(places, file.decimal)  # says which cell is no number
     is_dense = not any(map(sp.issparse, blocks))
     matrix = (
         blocks[0]
@@ -116,9 +126,7 @@ def read_features(
         else sp.hstack([*map(sp.csr_array, blocks)], "csr")
     )
     notes = [f"{how}: {table.called(*own)}" for how, own in done.items() if own]
-    return Features(
-        replace(cells, numbers=blocks[0]), matrix, titles, notes, gaps if gaps.nnz else None
-    )
+    return Features(nodes, matrix, titles, notes, gaps if gaps.nnz else None)
 
 
 def _lists_entries(table: Table, node: int, places: list[int], seen: list[str]) -> bool:
@@ -135,17 +143,14 @@ def _from_entries(
     table: Table, node: int, places: list[int], file: FeaturesFile, seen: list[str]
 ) -> Features:
     """A row is a node, one of its features and perhaps a value."""
-    cells = table.read([node], places[:1], places[1:], file.decimal)
-    index, rows = Index([*cells.text.words, *seen]), cells.ids.codes[:, 0]
-    columns = index.places(cells.text.words)[cells.text.codes[:, 0]]
-    values = cells.numbers[:, 0] if places[1:] else np.ones(len(rows), np.float32)
-    matrix = sp.csr_array((values, (rows, columns)), (len(cells.ids.words), len(index)))
+    nodes, cells = table.ids(node), table.text(places[:1])
+    index, rows = Index([*cells.words, *seen]), nodes.codes[:, 0]
+    columns = index.places(cells.words)[cells.codes[:, 0]]
+    values = table.numbers(places[1:], file.decimal, gaps=False).prod(axis=1)
+    matrix = sp.csr_array((values, (rows, columns)), (len(nodes.words), len(index)))
     if matrix.nnz < len(rows):
-        raise top_fault(table, "a node has two rows for one feature. Keep one.")
-    first = np.unique(rows, return_index=True)[1]
-    nodes = replace(
-        cells, lines=cells.lines[first], ids=replace(cells.ids, codes=rows[first, None])
-    )
+        raise table.top_fault("a node has two rows for one feature. Keep one.")
+    nodes = replace(nodes, codes=np.arange(len(nodes.words))[:, None])
     return Features(nodes, matrix, index.names, [f"a feature a row: {table.called(*places)}"])
 
 
@@ -180,6 +185,13 @@ def _encoded(
     from sklearn.preprocessing import MultiLabelBinarizer
 
     lists = [[] if word.lower() in MISSING else items_of(word) for word in words]
+    if any(
+        len(own) > 1 and word.replace(",", "").isdecimal()
+        for word, own in zip(words, lists, strict=True)
+    ):
+        lists = [
+            word.split(",") if own else [] for word, own in zip(words, lists, strict=True)
+        ]  # 174,180 too
     items = [item for own in lists for item in own]
     lengths = set(map(len, lists)) - {0}
     categories = [end[1:] for end in seen if end[0] == "="]
@@ -191,18 +203,21 @@ def _encoded(
         items = canonical_ids(items) if vary else items
         if all(map(str.isdecimal, items)) and (vary or (not seen and width > 3 and _ascend(lists))):
             width = max([len(seen), *(int(item) + 1 for item in items)])
-            check_size(cells.name, columns=width)
+            check_size(cells.table.name, columns=width)
             word_of = np.repeat(np.arange(len(lists)), [*map(len, lists)])
             block = indicator(word_of, [*map(int, items)], (len(lists), width))
             if width > 2:
                 return "lists of the features that are 1", block, [f"[{i}]" for i in range(width)]
         if len(lengths) > 1:
-            raise cells.fault(
+            raise cells.table.fault(
                 0, "the vectors of a column differ in length. Give each as many values."
             )
-        reader = NumberReader(file.decimal if width == 1 else ".", "", gaps=True)
         flat = [item for own in lists for item in own or [""] * width]
-        block = reader.read(flat, lambda _, cause: cells.fault(0, cause)).reshape(-1, width)
+        mark = file.decimal if width == 1 else "."
+        block = as_numbers(flat, mark, "", lambda _, cause: cells.table.fault(0, cause))
+        if (np.abs(block) > np.finfo(np.float32).max).any():
+            raise cells.table.fault(0, "a vector holds a number that is too large.")
+        block = block.astype(np.float32).reshape(-1, width)
         return "vectors", block, [f"[{i}]" for i in range(width)]
     if categories:  # beside an empty cell, pandas writes 10 as 10.0
         known = dict(zip(canonical_ids(categories), categories, strict=True))

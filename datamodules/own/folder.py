@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,25 @@ import scipy.sparse as sp
 import yaml
 
 from bench.datamodules.assemble import assemble, indicator, of_graphs
-from bench.datamodules.edges import ConflictingWeights, Edges
-from bench.datamodules.formats.checks import as_flags
+from bench.datamodules.edges import Edges
+from bench.datamodules.formats.arrays import unread_values
+from bench.datamodules.formats.checks import as_matrix, known_rows
 from bench.datamodules.formats.part import Part
 from bench.datamodules.graph import Graph
 from bench.datamodules.limits import check_size
 from bench.datamodules.own import several
+from bench.datamodules.own.columns import unnumbered
 from bench.datamodules.own.contents import Contents
-from bench.datamodules.own.features import Features, holds_measures, read_features
-from bench.datamodules.own.labels import Labels, read_labels
-from bench.datamodules.own.matrices import node_matrix
-from bench.datamodules.own.nodes import Nodes, match_nodes
+from bench.datamodules.own.edge_list import EdgeList
+from bench.datamodules.own.features import Features, read_features
+from bench.datamodules.own.labels import Labels, read_labels, with_known_zeros
+from bench.datamodules.own.nodes import Nodes
 from bench.datamodules.own.roles import Roles, Rows
-from bench.datamodules.own.split import listed_split, marked_nodes, read_split, split_parts
+from bench.datamodules.own.split import Listed, marked, read_splits, split_parts
 from bench.datamodules.own.trained import Trained
 from bench.datamodules.settings import DataSettings
-from bench.datamodules.tables.names import split_part
-from bench.datamodules.tables.table import Cells
+from bench.datamodules.tables.sheet import Sheet
+from bench.datamodules.tables.table import Cells, table_of
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
@@ -57,37 +60,36 @@ def read_contents(name: str, contents: Contents, data: DataSettings) -> Graph:
 
 def _read(name: str, roles: Roles, data: DataSettings) -> Graph:
     contents, manifest = roles.contents, roles.manifest
-    edge_part, edges, edge_columns, found = _find(roles, data.weighted)
-    edges, found, placing = several.with_ids_apart(edges, found)
-    files, labels, features, titles = {"edges": edges}, None, None, None
-    if found["labels"]:
-        labels = _read_labels(found["labels"][0])
-        files["labels"] = labels.cells
-    if found["features"]:
-        features = _read_features(found["features"][0], contents)
-        if features.matrix.shape[1]:
-            files["features"] = features.cells
-    for rows in found["nodes"]:
-        assert rows.table
-        files["nodes"] = rows.table.read([rows.node], rows.places[:1] if rows.ids else ())
-    split = _read_split(found["split"]) if found["split"] else None
-    if split and not found["split"][0].lists_graphs:
-        files["split"] = split
-    nodes, cleaning = match_nodes(files)
-    graph_of, graphs = several.graph_of_nodes(edges, placing, nodes)
-    several.check_is_meant(contents, found["features"], placing, graphs)
-    splits = []
-    if split and "split" in files:
-        splits = [split_parts(split, nodes.of_cells["split"][:, 0])]
-    elif split:
-        splits = [several.graphs_split(split, graph_of, graphs)]
-    if "nodes" in files and len(own := files["nodes"].text.words) == len(nodes.ids):
-        titles = [own[row] for row in nodes.of_cells["nodes"][:, 0].argsort()]
     task = manifest.task if data.task == "auto" else data.task
+    edge_part, edges, found, turns = _find(roles, data.weighted)
+    ends, found, placing = several.with_ids_apart(edges.ends, found)
+    files, labels, features = {"edges": [ends]}, None, None
+    for rows in found["labels"]:
+        labels = _read_labels(rows, "multilabel" if contents.trained and task == "auto" else task)
+        files["labels"] = [labels.nodes]
+    for rows in found["features"]:
+        features = _read_features(rows, contents)
+        files |= {"features": [features.nodes]} if features.matrix.shape[1] else {}
+    for rows in found["nodes"]:
+        files |= {"nodes": [rows.table.ids(rows.node)]} if rows.table else {}
+    members = iter(found["split"])
+    listed = [own for turn in turns for own in _read_splits([*islice(members, turn)])]
+    lists_graphs = any(rows.lists_graphs for rows in found["split"])
+    if listed and not lists_graphs:
+        files["split"] = [own.ids for split in listed for own in split]
+    nodes = Nodes(files)
+    graph_of, graphs = several.graph_of_nodes(ends, placing, nodes)
+    several.check_is_meant(contents, found["features"], placing, graphs)
+    splits = [
+        several.graphs_split(own, graph_of, graphs) if lists_graphs else split_parts(own, nodes.of)
+        for own in listed
+    ]
+    cleaning, known = nodes.counts, np.zeros(len(nodes.ids), bool)
     label_matrix = sp.csr_array((len(nodes.ids), 0), dtype=np.float32)
     if labels:
         label_matrix = _label_matrix(labels, nodes, task == "multiclass", not contents.trained)
         cleaning["duplicate labels dropped"] = labels.by_row.nnz - label_matrix.nnz
+        known[nodes.of(labels.nodes)[labels.known]] = True
     matrix = gaps = None
     if features and "features" in files:
         matrix, gaps = _feature_matrix(features, nodes, cleaning)
@@ -95,55 +97,53 @@ def _read(name: str, roles: Roles, data: DataSettings) -> Graph:
     # An edge list cannot show whether direction matters, but asking for a direction does.
     stated = "directed" in manifest.model_fields_set
     directed = manifest.directed if stated else edge_part.directed or data.direction != "undirected"
-    ends = nodes.of_cells["edges"]
-    weights = edges.numbers[:, 0] if data.weighted else None
-    try:
-        graph = assemble(
-            name,
-            Edges(ends[:, 0], ends[:, 1], weights, directed),
-            matrix,
-            label_matrix,
-            label_names=labels.names if labels else None,
-            node_ids=titles or nodes.ids,
-            splits=splits,
-            cleaning=cleaning,
-        )
-    except ConflictingWeights as error:
-        first, second = error.rows
-        opposite = edges.node(first) != edges.node(second)
-        raise edges.fault(
-            second,
-            f"a conflicting duplicate: the edge from {edges.node(second)!r} to "
-            f"{edges.node(second, 1)!r} has another weight on line {edges.lines[first]}. Keep one"
-            f"{', or set `directed: true` in dataset.yaml' * opposite}.",
-        ) from None
-    _mention_unread(contents, edge_part, found)
-    reading = [f"edges: {edge_part}, {edge_columns}"]
+    sources, targets = nodes.of(ends).T
+    graph = assemble(
+        name,
+        Edges(sources, targets, edges.weights, directed),
+        matrix,
+        label_matrix,
+        label_names=labels.names if labels else None,
+        node_ids=_titles(found["nodes"], files, nodes) or nodes.ids,
+        splits=splits,
+        cleaning=cleaning,
+        all_labelled=known,
+    )
+    table = ends.table if isinstance(edge_part.content, Sheet) else None
+    of_edges = Rows(edge_part, manifest.edges, table, edges.places[0], edges.places[1:])
+    reading = [f"edges: {edge_part}, {table.called(*edges.places) if table else 'a matrix'}"]
     reading += [
         f"{r}: {_described(rows, r)}" for r in found if r in (*files, "split") for rows in found[r]
     ]
     reading += [f"features, {note}" for note in (features.notes if features else ())]
     if placing:
-        where = ", ".join(dict.fromkeys(cells.name for cells in placing))
+        where = ", ".join(dict.fromkeys(own.nodes.table.name for own in placing))
         reading.append(f"graphs: column {roles.graph_column!r} of {where}")
+    unread = _unread(contents, found | {"edges": [of_edges]})
+    unread += [] if table else unread_values(edge_part.content, str(edge_part), data.weighted)
     return replace(
         of_graphs(graph, graph_of),
         task=graph.task if task == "auto" else task,
         feature_names=features.names if features else None,
         gaps=gaps,
         reading=[line.replace(f"{contents.folder}/", "") for line in reading],
+        unread=[line.replace(f"{contents.folder}/", "") for line in unread],
     )
 
 
-def _find(roles: Roles, weighted: bool) -> tuple[Part, Cells, str, dict[str, list[Rows]]]:
+def _find(
+    roles: Roles, weighted: bool | str
+) -> tuple[Part, EdgeList, dict[str, list[Rows]], list[int]]:
+    """The edges, the rows of each other role, and how many of those make each split."""
     try:
-        part, edges, called = roles.edges(weighted)
+        part, edges = roles.edges(weighted)
         labels = roles.labels(part)
         # Who names both plain tables has said what there is, and keeps the graph that they had.
         is_plain = labels and not (labels.ids or labels.part.role or labels.part.settings)
         is_plain = is_plain and not part.settings
         by_content = not (is_plain and {"edges", "labels"} <= roles.contents.given.keys())
-        split = roles.split(part, labels, by_content)
+        splits = roles.splits(part, labels, by_content)
+        split = [rows for own in splits for rows in own]
         features = roles.features(part, by_content, *filter(None, [labels]), *split)
         nodes = roles.nodes(part, by_content)
     except BenchError:
@@ -161,35 +161,58 @@ def _find(roles: Roles, weighted: bool) -> tuple[Part, Cells, str, dict[str, lis
         )
     found: dict[str, Sequence[Rows | None]]
     found = {"labels": [labels], "features": [features], "split": split, "nodes": [nodes]}
-    return part, edges, called, {role: [*filter(None, own)] for role, own in found.items()}
+    return (
+        part,
+        edges,
+        {role: [*filter(None, own)] for role, own in found.items()},
+        [*map(len, splits)],
+    )
 
 
-def _read_labels(rows: Rows) -> Labels:
+def _matrix_nodes(rows: Rows) -> Cells:
+    return table_of(str(rows.part), {"node": rows.ids or []}).ids(0)
+
+
+def _read_labels(rows: Rows, task: str) -> Labels:
     if rows.table:
-        return read_labels(rows.table, rows.node, [*rows.places], rows.file)
-    cells, matrix = node_matrix(rows.part, rows.ids or [])
-    check_size(cells.name, labels=matrix.shape[1])
-    flags = sp.csr_array(as_flags(matrix, cells.name), copy=True)
+        return read_labels(rows.table, rows.node, [*rows.places], rows.file, task)
+    matrix, known = known_rows(rows.part.content, str(rows.part), "multilabel")
+    check_size(rows.part, labels=matrix.shape[1])
+    flags = sp.csr_array(matrix, copy=True)
     flags.eliminate_zeros()
-    return Labels(cells, flags, [*map(str, range(matrix.shape[1]))])
+    labels = Labels(_matrix_nodes(rows), flags, [*map(str, range(matrix.shape[1]))], known)
+    return with_known_zeros(labels, rows.file, task)
 
 
 def _read_features(rows: Rows, contents: Contents) -> Features:
     if rows.table:
         is_given, trained = "features" in contents.given, contents.trained or Trained()
         return read_features(rows.table, rows.node, [*rows.places], rows.file, is_given, trained)
-    return Features(*node_matrix(rows.part, rows.ids or []), None, [])
+    return Features(_matrix_nodes(rows), as_matrix(rows.part.content, str(rows.part)), None, [])
 
 
-def _read_split(found: list[Rows]) -> Cells:
-    members = {}
+def _read_splits(found: list[Rows]) -> list[list[Listed]]:
+    tables = [(rows.table, rows) for rows in found if rows.table]
+    if len(tables) == 1:
+        return read_splits(tables[0][0], found[0].node, found[0].places)
+    return [
+        [
+            marked(table, rows.node, 0 if rows.ids else None, rows.part.split_part)
+            for table, rows in tables
+        ]
+    ]
+
+
+def _titles(found: list[Rows], files: dict[str, list[Cells]], nodes: Nodes) -> list[str]:
+    """What a list without ids calls the numbered nodes, if each has a name of its own."""
     for rows in found:
-        assert rows.table
-        if len(found) == 1:
-            return read_split(rows.table, rows.node, [*rows.places])
-        part = split_part(rows.part.key or rows.part.path.name)
-        members[part] = marked_nodes(rows.table, rows.node, 0 if rows.ids else None)
-    return listed_split(str(found[0].part.path.parent), members)
+        if (
+            rows.table
+            and rows.ids
+            and len(own := rows.table.text(rows.places[:1]).words) == len(nodes.ids)
+        ):
+            return [own[row] for row in nodes.of(files["nodes"][0])[:, 0].argsort()]
+    return []
 
 
 def _described(rows: Rows, role: str) -> str:
@@ -205,66 +228,60 @@ def _described(rows: Rows, role: str) -> str:
     return f"{rows.part}{what}; ids in {table and table.called(rows.node)}"
 
 
-def _mention_unread(contents: Contents, edges: Part, found: dict[str, list[Rows]]) -> None:
+def _unread(contents: Contents, found: dict[str, list[Rows]]) -> list[str]:
     used = [rows for own in found.values() for rows in own]
-    paths = {edges.path, *(rows.part.path for rows in used)}
-    for path in paths:
+    for path in {rows.part.path for rows in used}:
         path.open("rb").close()  # from now on an input, which no command writes over
-    is_order = [part.path for part in contents.__dict__.get("parts", ()) if part.role == "order"]
-    if unread := [path.name for path in contents.paths if path not in {*paths, *is_order}]:
-        log.warning("%s: not read: %s.", contents.folder, ", ".join(unread[:20]))
-    for rows in (*found["labels"], *found["nodes"]):
-        if (table := rows.table) and table.header and not rows.ids:
-            readers = [own for own in used if own not in found["nodes"]]
-            rest = replace(rows, places=range(table.width)).without(*readers).places
-            if measures := [
-                p
-                for p in rest
-                if p not in (rows.node, table.graph) and table.title(p) and holds_measures(table, p)
-            ]:
-                log.warning(
-                    "%s: not read: %s. To use such columns, name this file as `features` in "
-                    "dataset.yaml.",
-                    *(rows.part, table.called(*measures)),
-                )
-                break
+    order = [part for part in contents.parts if part.role == "order"]
+    files = contents.unread([*(rows.part for rows in used), *order])
+    readers = [rows for rows in used if rows not in found["nodes"]]
+    readers += [replace(rows, places=rows.places[: bool(rows.ids)]) for rows in found["nodes"]]
+    columns = {}
+    for rows in readers:
+        if table := rows.table:
+            rest = replace(rows, places=unnumbered(table)).without(*readers).places
+            if rest := [p for p in rest if p != rows.node and any(table.column(p))]:
+                columns[table.name] = f"{table.called(*rest, most=100)} of {table.name}"
+    return [*columns.values(), *([some(files)] if files else [])]
+
+
+def some(names: list[str], most: int = 50) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def _feature_matrix(
     features: Features, nodes: Nodes, cleaning: dict[str, int]
 ) -> tuple[Any, sp.csr_array | None]:
     """The values and the gaps, with a row for each node."""
-    cells, matrix = features.cells, features.matrix
-    places, rows = np.unique(nodes.of_cells["features"][:, 0], return_index=True)
-    cleaning["duplicate feature rows dropped"] = len(cells.lines) - len(rows)
+    cells, matrix = features.nodes, features.matrix
+    places, rows = np.unique(nodes.of(cells)[:, 0], return_index=True)
+    cleaning["duplicate feature rows dropped"] = len(cells.codes) - len(rows)
     cleaning["nodes without features (given zeros)"] = len(nodes.ids) - len(rows)
     if len(rows) < len(nodes.ids):
-        listed = set(cells.ids.words)
+        listed = set(cells.words)
         example = next(name for name in nodes.ids if name not in listed)
         log.warning(
             "%s has no row for %d of the nodes, such as %r; their features are zero.",
-            *(cells.name, len(nodes.ids) - len(rows), example),
+            *(cells.table.name, len(nodes.ids) - len(rows), example),
         )
     if not sp.issparse(matrix):
-        check_size(cells.name, values=len(nodes.ids) * matrix.shape[1])
-    by_node = indicator(places, rows, (len(nodes.ids), len(cells.lines)))
+        check_size(cells.table.name, values=len(nodes.ids) * matrix.shape[1])
+    by_node = indicator(places, rows, (len(nodes.ids), len(cells.codes)))
     gaps = None if features.gaps is None else (by_node @ features.gaps).sorted_indices()
     return by_node @ matrix, gaps
 
 
 def _label_matrix(labels: Labels, nodes: Nodes, single: bool, needed: bool) -> sp.csr_array:
-    cells, pairs = labels.cells, labels.by_row.tocoo()
+    cells, pairs = labels.nodes, labels.by_row.tocoo()
     if needed and not pairs.nnz:
-        raise BenchError(
-            f"{cells.name}, lines {cells.lines[0]} to {cells.lines[-1]}: no labelled node. "
-            "Give some nodes a label."
-        )
-    node_of_row = nodes.of_cells["labels"][:, 0]
+        raise BenchError(f"{cells.table.name} has no labelled node. Give some nodes a label.")
+    node_of_row = nodes.of(cells)[:, 0]
     matrix = indicator(node_of_row[pairs.row], pairs.col, (len(nodes.ids), len(labels.names)))
     for node in np.flatnonzero(np.diff(matrix.indptr) > 1)[:1] if single else ():
         rows = np.flatnonzero(node_of_row == node)
-        also = f" (see also line {cells.lines[rows[0]]})" if len(rows) > 1 else ""
-        raise cells.fault(
+        also = f" (see also {cells.table.place(rows[0])})" if len(rows) > 1 else ""
+        raise cells.table.fault(
             rows[-1],
             f"node {nodes.ids[node]!r} has several labels{also}, which conflicts with the task "
             "multiclass. Keep one, or use data.task=multilabel.",

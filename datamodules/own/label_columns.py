@@ -8,11 +8,11 @@ from bench.datamodules.ids import canonical_ids
 from bench.datamodules.own.label_lists import items_of
 from bench.datamodules.own.labels import NO_FLAG, flag_values, mostly_flags
 from bench.datamodules.tables import names
-from bench.datamodules.tables.numbers import MISSING, is_number
+from bench.datamodules.tables.delimited import WIDE
 from bench.datamodules.tables.table import Table
+from bench.datamodules.tables.values import MISSING, is_number
 
 FEWEST_ROWS = 10  # to tell names from classes
-WIDE = 30  # in a table with more columns, unnamed numbers are not classes
 _USUAL = names.LABEL | names.LABEL_LIST
 
 
@@ -82,7 +82,7 @@ def _shares(table: Table, places: list[int], named: list[int]) -> dict[int, floa
         return bool(numbers) and (table.width > WIDE or any("." in cell for cell in numbers))
 
     places = [place for place in places if not is_measured(place)]
-    cells, shares = table.read([], places).text, {}
+    cells, shares = table.text(places), {}
     for place, codes in zip(places, cells.codes.T, strict=True):
         uses = np.bincount(codes)
         used = {cells.words[code]: uses[code] for code in np.flatnonzero(uses)}

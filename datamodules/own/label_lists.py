@@ -4,9 +4,9 @@ import logging
 import re
 
 from bench.datamodules.tables import names
-from bench.datamodules.tables.numbers import is_number, may_be_number
 from bench.datamodules.tables.sheet import clean
 from bench.datamodules.tables.table import Cells
+from bench.datamodules.tables.values import is_number, may_be_number
 
 log = logging.getLogger(__name__)
 
@@ -18,19 +18,19 @@ _REMEDY = "Set the labels' `separator` in dataset.yaml, to none if a cell is one
 def split_lists(
     cells: Cells, separator: str | None, *, several_rows: bool, title: str
 ) -> list[list[str]]:
-    """The labels in each of `cells.text.words`.
+    """The labels in each of `cells.words`.
 
     Args:
         several_rows: whether some node has rows with different cells.
         title: the column's name, which may speak for lists (`labels`) or against (`label`).
     """
-    words = cells.text.words
+    words = cells.words
     if separator is None:
         if all(_BRACKETED.fullmatch(word) for word in words if word):
             return [_bracketed_items(word[1:-1]) for word in words]
         separator = _detect(cells, several_rows, title)
     if separator not in (None, "none"):
-        log.info("%s: cells are lists of labels, divided at %r.", cells.name, separator)
+        log.info("%s: cells are lists of labels, divided at %r.", cells.table.name, separator)
     return [
         _pieces(word, {"none": None, "space": " "}.get(str(separator), separator)) for word in words
     ]
@@ -62,7 +62,7 @@ def _bracketed_items(inner: str) -> list[str]:
 
 def _detect(cells: Cells, several_rows: bool, title: str) -> str | None:
     """The separator that explains the cells with the fewest labels."""
-    words = {word for word in cells.text.words if word}
+    words = {word for word in cells.words if word}
     if all(re.fullmatch(r"\d+,0+", word) for word in words):
         return None  # whole numbers with a decimal comma
     labels = {
@@ -74,13 +74,10 @@ def _detect(cells: Cells, several_rows: bool, title: str) -> str | None:
     mark = min(marks, key=lambda mark: len(labels[mark])) if marks else " "
     if mark not in labels:
         return None
-    lists = [word for word in cells.text.words if mark in word]
+    lists = [word for word in cells.words if mark in word]
     stand_alone = [word for word in lists if not words.isdisjoint(_pieces(word, mark))]
 
     plural, singular = (names.key(title) in keys for keys in (names.LABEL_LIST, names.LABEL))
-
-    def row_of(word: str) -> int:
-        return cells.text.first_row(cells.text.words.index(word))
 
     if mark == " ":
         fewer = len(labels[mark]) < len(words)
@@ -88,25 +85,24 @@ def _detect(cells: Cells, several_rows: bool, title: str) -> str | None:
             return mark
         if fewer and stand_alone and not several_rows:
             cause = f"{stand_alone[0]!r} may be one label or several. {_REMEDY}"
-            raise cells.fault(row_of(stand_alone[0]), cause)
+            raise cells.fault(stand_alone[0], cause)
         return None
     if several_rows:
         for word in stand_alone[:1]:
             raise cells.fault(
-                row_of(word),
+                word,
                 f"{word!r} looks like a list of labels, but some nodes have several rows, which "
                 f"would be conflicting duplicates. Keep one row a node. Or: {_REMEDY}",
             )
         return None
     may_be_a_name = (mark == "|" and singular) or (mark == "," and ", " in lists[0] and not plural)
     if may_be_a_name and not stand_alone and len(labels[mark]) > len(words):
-        line = cells.lines[row_of(lists[0])]
-        log.warning("%s, line %d: took %r as one label. %s", cells.name, line, lists[0], _REMEDY)
+        log.warning("%s", cells.fault(lists[0], f"took {lists[0]!r} as one label. {_REMEDY}"))
         return None
-    for word in cells.text.words:
+    for word in cells.words:
         for other in marks:
             for piece in _pieces(word, mark):
                 if other in piece and labels[mark].issuperset(_pieces(piece, other)):
                     cause = f"{word!r} is divided by {other!r}, other lists by {mark!r}. {_REMEDY}"
-                    raise cells.fault(row_of(word), cause)
+                    raise cells.fault(word, cause)
     return mark

@@ -1,44 +1,49 @@
 """The labels file: a row for each node and label, a list in one cell, or a 0/1 column a label."""
 
+import json
 import logging
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from bench.datamodules.assemble import indicator
-from bench.datamodules.ids import Index, canonical_ids
+from bench.datamodules.formats.checks import is_measurement
+from bench.datamodules.ids import Index, canonical_ids, warn_of_similar_labels
 from bench.datamodules.limits import check_size
-from bench.datamodules.own.columns import top_fault
 from bench.datamodules.own.label_lists import split_lists
 from bench.datamodules.own.manifest import LabelsFile
 from bench.datamodules.tables import names
-from bench.datamodules.tables.delimiter import SPACES
-from bench.datamodules.tables.numbers import MISSING, is_number
-from bench.datamodules.tables.rows import distinct_rows, warn_of_similar_labels
-from bench.datamodules.tables.sheet import filled_width
+from bench.datamodules.tables.delimited import SPACES
+from bench.datamodules.tables.sheet import Sheet, filled_width
 from bench.datamodules.tables.table import Cells, RaggedRow, Table
+from bench.datamodules.tables.values import MISSING, is_number
 
 log = logging.getLogger(__name__)
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "x"), 1) | dict.fromkeys(("0", "false", "no"), 0)
 _MAYBE_MISSING = {*MISSING, "-1", "unknown", "unlabelled", "unlabeled", "unassigned", "missing"}
+_UNKNOWN = _MAYBE_MISSING - {""}
 _EMPTY, NO_FLAG = -1, -2
 
 
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """`by_row` is 0/1, with a row for each row of `cells` and a column for each of `names`."""
+class Labels(NamedTuple):
+    """`by_row` is 0/1, with a row for each of `nodes` and a column for each of `names`.
 
-    cells: Cells
+    `known` marks the rows that are labelled even if they are all 0.
+    """
+
+    nodes: Cells
     by_row: sp.csr_array
     names: list[str]
+    known: Any = False
 
 
-def read_labels(table: Table, node: int, columns: list[int], file: LabelsFile) -> Labels:
+def read_labels(table: Table, node: int, columns: list[int], file: LabelsFile, task: str) -> Labels:
     if len(columns) > 1 and mostly_flags(table, columns):
-        return _flag_columns(table, table.read([node], columns), columns, file)
+        return _flag_columns(table.ids(node), columns, file, task)
     may_spill = False
     is_the_rest = columns == [*range(node + 1, table.width)]
     if not file.columns and is_the_rest and not (table.header and len(columns) > 1):
@@ -48,15 +53,15 @@ def read_labels(table: Table, node: int, columns: list[int], file: LabelsFile) -
         # Editors drop a tab at the end of a line.
         table = replace(table, ragged=may_spill or table.sheet.delimiter == "\t")
     try:
-        cells = table.read([node], columns)
+        nodes = table.ids(node)
     except RaggedRow:
         if not may_spill:
             raise
-        table, columns = _widened(table, columns)
-        cells = table.read([node], columns)
+        table = _widened(table)
+        nodes, columns = table.ids(node), [*range(node + 1, table.width)]
     if not columns:
-        raise top_fault(table, "expected a node's id, then its labels.")
-    return _named_labels(cells, file, table.title(columns[0]))
+        raise table.top_fault("expected a node's id, then its labels.")
+    return _named_labels(nodes, table.text(columns), file, table.title(columns[0]), task)
 
 
 def flag_values(words: list[str]) -> np.ndarray:
@@ -66,7 +71,10 @@ def flag_values(words: list[str]) -> np.ndarray:
 
 def mostly_flags(table: Table, columns: list[int]) -> bool:
     """Mostly, so that one bad cell is reported and does not turn 0 and 1 into labels' names."""
-    values = np.array([flag_values(table.column(place)) for place in columns[:100]])
+    cells = [canonical_ids(table.column(place)) for place in columns[:100]]
+    values = np.array(
+        [flag_values(["0" if c.lower() in _UNKNOWN else c for c in own]) for own in cells]
+    )
     filled = values != _EMPTY
     if table.header is None:
         full = np.mean([filled_width(row.cells) == table.width for row in table.sample])
@@ -75,77 +83,127 @@ def mostly_flags(table: Table, columns: list[int]) -> bool:
     return (values >= 0).sum() >= 0.8 * filled.sum()
 
 
-def _flag_columns(table: Table, cells: Cells, columns: list[int], file: LabelsFile) -> Labels:
+def _flag_columns(nodes: Cells, columns: list[int], file: LabelsFile, task: str) -> Labels:
+    table, cells = nodes.table, nodes.table.text(columns)
     titles = [table.title(p) if table.header else str(n) for n, p in enumerate(columns)]
     titles = canonical_ids(titles)
     for title in (title for title, uses in Counter(titles).items() if uses > 1 or not title):
-        raise top_fault(table, f"each label's column needs a name of its own, unlike {title!r}.")
-    unlabelled = set(map(str, file.unlabelled))
-    words = ["" if word in unlabelled else word for word in cells.text.words]
-    values = flag_values(words)[cells.text.codes]
+        raise table.top_fault(f"each label's column needs a name of its own, unlike {title!r}.")
+    words = canonical_ids(cells.words)
+    meanings, is_listed = flag_values(words), np.isin(words, [*map(str, file.unlabelled)])
+    if not (meanings == 0).any() and "-1" in words and "-1" not in map(str, file.unlabelled):
+        meanings[np.equal(words, "-1")] = 0
+    meanings[is_listed] = _EMPTY
+    values = meanings[cells.codes]
     bad = values == NO_FLAG
-    if (values == 0).any():  # then an empty cell is not just another way to write 0
-        bad |= (values == _EMPTY) & (values != _EMPTY).any(axis=1, keepdims=True)
+    if (meanings == 0).any():  # then an empty cell is not just another way to write 0
+        values[is_listed[cells.codes].any(axis=1)] = _EMPTY
+        bad = (values < 0) & (values != _EMPTY).any(axis=1, keepdims=True)
     for row, column in np.argwhere(bad)[:1]:
-        word = cells.text.words[cells.text.codes[row, column]]
-        found = f"{word[:60]!r} is neither 0 nor 1" if word else "the 0 or 1 is missing"
-        raise cells.fault(row, f"in the column of label {titles[column]!r}, {found}.")
-    distinct_rows(cells, "labels", values == 1)
+        word = words[cells.codes[row, column]][:60]
+        listed = json.dumps([*file.unlabelled, word], ensure_ascii=False)
+        found = f"{word!r} is neither 0 nor 1" if word else "the 0 or 1 is missing"
+        raise table.fault(
+            row,
+            f"in the column of label {titles[column]!r}, {found}. To leave the nodes with such a "
+            f"cell unlabelled, write `labels: {{unlabelled: {listed}}}` in dataset.yaml.",
+        )
+    nodes.distinct_rows("labels", values == 1)
     index = Index(titles)
-    check_size(cells.name, labels=len(index))
+    check_size(table.name, labels=len(index))
     rows, places = np.nonzero(values == 1)
     by_row = indicator(rows, index.places(titles)[places], values.shape)
-    return Labels(cells, by_row, index.names)
+    return with_known_zeros(
+        Labels(nodes, by_row, index.names, (values == 0).any(axis=1)), file, task
+    )
 
 
-def _widened(table: Table, columns: list[int]) -> tuple[Table, list[int]]:
-    widths = [filled_width(row.cells) for row in table.sheet.rows(table.sample[0].line)]
-    width = max(table.width, *widths)
-    check_size(table.sheet.name, values=width * len(widths))
-    return replace(table, width=width), [*columns, *range(table.width, width)]
+def with_known_zeros(labels: Labels, file: LabelsFile, task: str) -> Labels:
+    """Of the rows that spell out their zeros. Under one class a node, all 0 is unlabelled."""
+    counts = np.diff(labels.by_row.indptr)
+    zeros = np.flatnonzero(labels.known & (counts == 0))
+    if not (len(zeros) and counts.any()) or task == "multiclass" or file.all_zero == "unlabelled":
+        return labels._replace(known=False)
+    if task == "auto" and counts.max() == 1 and not file.all_zero:
+        raise labels.nodes.table.fault(
+            zeros[0],
+            "a row of zeros may mean that its node has none of these labels, or that its class is "
+            "unknown. Save the following as dataset.yaml, or with `unlabelled` in place of `known`."
+            "\n\nlabels: {all_zero: known}\n",
+        )
+    return labels
 
 
-def _named_labels(cells: Cells, file: LabelsFile, title: str) -> Labels:
-    codes, words = cells.text.codes, cells.text.words
+def _widened(table: Table) -> Table:
+    """With as many columns as its longest row has."""
+    rows = list(table.sheet.rows())
+    width = max(filled_width(row.cells) for row in rows[table.start :])
+    check_size(table.name, values=width * len(rows))
+    sheet = Sheet(table.name, rows)
+    sheet.width = width
+    return replace(table, sheet=sheet, width=width)
+
+
+def _named_labels(nodes: Cells, cells: Cells, file: LabelsFile, title: str, task: str) -> Labels:
+    codes, words = cells.codes, cells.words
     filled = np.array([bool(word) for word in words])[codes[:, 0]]
-    shape = len(cells.ids.words), len(words)
-    cells_of_node = indicator(cells.ids.codes[filled, 0], codes[filled, 0], shape)
+    cells_of_node = indicator(
+        nodes.codes[filled, 0], codes[filled, 0], (len(nodes.words), len(words))
+    )
     several_rows = bool((np.diff(cells_of_node.indptr) > 1).any())
     lists = split_lists(cells, file.separator, several_rows=several_rows, title=title)
     found = list({name for items in lists for name in items})
     spelling = dict(zip(found, canonical_ids(found), strict=True))
     lists = [[spelling[name] for name in items] for items in lists]
-    sizes = {len(items) for items in lists if items}
-    if set(spelling.values()) == {"0", "1"} and len(sizes) == 1 and max(sizes) > 2:
-        # Each cell is a whole row of 0 and 1.
-        lists = [[str(n) for n, flag in enumerate(items) if flag == "1"] for items in lists]
-    unlabelled = set(map(str, file.unlabelled))
+    sizes, unlabelled = {len(items) for items in lists if items}, set(map(str, file.unlabelled))
+    are_vectors = len(sizes) == 1 and max(sizes) > 1 and {*flag_values(found)} == {0, 1}
+    if are_vectors:  # each cell is a whole row of 0 and 1
+        lists = [[*map(str, np.flatnonzero(flag_values(items)))] for items in lists]
     lists = [[name for name in items if name not in unlabelled] for items in lists]
-    for code, items in enumerate(lists):
-        _question_names(cells, code, items)
+    for word, items in zip(words, lists, strict=True):
+        _question_names(cells, word, items)
 
     index = Index(name for items in lists for name in items)
-    check_size(cells.name, labels=len(index))
-    warn_of_similar_labels(cells, index.names)
     word_of = np.repeat(np.arange(len(words)), [len(items) for items in lists])
     label_of = index.places([name for items in lists for name in items])
     by_word = indicator(word_of, label_of, (len(words), len(index)))
     rows = np.repeat(np.arange(len(codes)), codes.shape[1])
     by_row = indicator(rows, codes.ravel(), (len(codes), len(words))) @ by_word
-    return Labels(cells, by_row, index.names)
+    labels = Labels(nodes, by_row, index.names, filled & are_vectors)
+    if task == "auto" and not several_rows and np.diff(by_row.indptr).max() == 1:
+        _refuse_measurement(labels, title)
+    check_size(cells.table.name, labels=len(index))
+    warn_of_similar_labels(cells.table.name, index.names)
+    return with_known_zeros(labels, file, task)
 
 
-def _question_names(cells: Cells, code: int, items: list[str]) -> None:
+def _refuse_measurement(labels: Labels, title: str) -> None:
+    named = [place for place, name in enumerate(labels.names) if name.lower() not in _MAYBE_MISSING]
+    if not all(is_number(labels.names[place]) for place in named):
+        return
+    values = np.array([labels.names[p].replace(",", ".").replace("−", "-") for p in named], float)
+    is_called_class = not title or bool(
+        {*names.words(title)} & (names.LABEL | names.LABEL_LIST) - {"target", "y"}
+    )
+    if is_measurement(values, labels.by_row.sum(axis=0)[named], is_called_class):
+        raise labels.nodes.table.top_fault(
+            f"the labels are {len(values):,} different numbers from {values.min():g} to "
+            f"{values.max():g}. That is a measurement, and no class. Divide it into classes, or "
+            "if they are classes, write `task: multiclass` in dataset.yaml."
+        )
+
+
+def _question_names(cells: Cells, word: str, items: list[str]) -> None:
     for name in items:
-        if cells.text.codes.shape[1] > 1 and is_number(name) and "." in name:
+        if cells.codes.shape[1] > 1 and is_number(name) and "." in name:
             raise cells.fault(
-                cells.text.first_row(code),
+                word,
                 f"{name!r} is a score, not a label. Use 0 and 1, or list the labels' `columns` "
                 "in dataset.yaml.",
             )
     if len(items) == 1 and items[0].lower() in _MAYBE_MISSING:
-        log.warning(
-            "%s, line %d: took %r as a label's name. If it means that the label is unknown, leave "
-            "the cell empty or list it under the labels' `unlabelled` in dataset.yaml.",
-            *(cells.name, cells.lines[cells.text.first_row(code)], items[0]),
+        cause = (
+            f"took {items[0]!r} as a label's name. If it means that the label is unknown, leave "
+            "the cell empty or list it under the labels' `unlabelled` in dataset.yaml."
         )
+        log.warning("%s", cells.fault(word, cause))

@@ -1,8 +1,10 @@
 """Which format a path holds."""
 
+import logging
 import os
 import re
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 from bench.datamodules.formats.archives import READERS, has_labels, read_arrays
@@ -12,14 +14,16 @@ from bench.datamodules.formats.files import WHOLE_GRAPHS, suffix, unpacked
 from bench.datamodules.formats.linqs import read_linqs
 from bench.datamodules.formats.planetoid import read_planetoid
 from bench.datamodules.graph import Graph
-from bench.datamodules.own.contents import Contents, data_files
-from bench.datamodules.own.folder import read_contents
+from bench.datamodules.own.contents import Contents, data_files, entries, split_files
+from bench.datamodules.own.folder import read_contents, some
 from bench.datamodules.own.manifest import MANIFESTS, Manifest, read_manifest, role_of
 from bench.datamodules.own.trained import Trained
 from bench.datamodules.settings import DataSettings
+from bench.datamodules.tables.delimited import TextSheet
 from bench.datamodules.tables.names import hint
-from bench.datamodules.tables.sheet import Sheet
 from bench.errors import BenchError
+
+log = logging.getLogger(__name__)
 
 _PLANETOID = re.compile(r"ind\.(.+)\.(?:x|y|tx|ty|allx|ally|graph|test\.index)")
 # Each file of a set leads to the one that stands for the set.
@@ -66,14 +70,29 @@ def locate(path: Path) -> Path:
     if len(graphs) > 1:
         names = ", ".join(graph.name for graph in graphs)
         raise BenchError(f"{path} holds several graphs: {names}. Give the path of one.")
-    beside = [file for file in data if file not in graphs and hint(file.name) == "features"]
+    beside = [f for f in data if f not in graphs and hint(f.name) in ("features", "split")]
+    beside += islice(split_files(path), 1)
     if graphs and "labels" not in roles and not (beside and suffix(graphs[0]) in READERS):
-        return graphs[0]
-    if len(data) == 1 and suffix(data[0]) in WHOLE_GRAPHS:
-        return data[0]
+        return _alone(graphs[0])
+    if len(data) == 1 and suffix(data[0]) in WHOLE_GRAPHS and not beside:
+        return _alone(data[0])
+    inner = [own for own in entries(path) if own.is_dir() and not own.is_symlink()]
+    if (
+        len(inner) == 1
+        and len(data) < 2
+        and not any(hint(f.name) or f.parent != path for f in data)
+    ):
+        return locate(_alone(inner[0]))  # as an unpacked zip has it
     if data:
         return path
     raise BenchError(f"{path} has no edges file, such as edges.csv. Give {_FORMATS}.")
+
+
+def _alone(main: Path) -> Path:
+    others = [path.name for path in entries(main.parent) if main not in (path, _main_file(path))]
+    if others:
+        log.warning("%s: not read: %s.", main.parent, some(others))
+    return main
 
 
 def _main_file(path: Path) -> Path | None:
@@ -94,7 +113,7 @@ def name_of(path: Path) -> str:
 def read_path(path: Path, data: DataSettings, trained: Trained | None = None) -> Graph:
     """The graph at a located path."""
     if path.is_dir():
-        contents = Contents(path, data_files(path), read_manifest(path), trained)
+        contents = Contents(path, read_manifest(path), trained)
         return read_contents(path.name, contents, data)
     name, kind = name_of(path), suffix(path)
     sets: dict[str, Callable[[], Graph]] = {
@@ -107,13 +126,13 @@ def read_path(path: Path, data: DataSettings, trained: Trained | None = None) ->
     manifest = read_manifest(path.parent)
     manifest = manifest if manifest.edges.file == path.name else Manifest()
     if kind in READERS and not manifest.edges.file:
-        return graph_from_arrays(name, read_arrays(path), str(path), data.weighted, not trained)
+        return graph_from_arrays(name, read_arrays(path), str(path), data, not trained)
     beside = [own for own in data_files(path.parent) if suffix(own) in (".clu", ".vec")]
     paths = [path, *(own for own in beside if kind == ".net" and name_of(own) == name)]
-    return read_contents(name, Contents(path.parent, paths, manifest, trained), data)
+    return read_contents(name, Contents(path.parent, manifest, trained, paths), data)
 
 
 def _read_ego(circles: Path) -> Graph:
     edges, feat = circles.with_suffix(".edges"), circles.with_suffix(".feat")
-    features = Sheet.open(feat) if feat.exists() else None
-    return read_ego(circles.stem, Sheet.open(edges), Sheet.open(circles), features)
+    features = TextSheet.open(feat) if feat.exists() else None
+    return read_ego(circles.stem, TextSheet.open(edges), TextSheet.open(circles), features)

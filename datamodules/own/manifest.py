@@ -63,12 +63,14 @@ class EdgesFile(TableFile):
     source: Column | None = None
     target: Column | None = None
     weight: Column | None = None
+    bipartite: bool = False  # counts only if given
     decimal: Literal[".", ","] | None = None
 
 
 class NodesFile(TableFile):
     node: Column | None = None
     ids: bool = True  # counts only if given
+    kind: str | None = None
 
 
 class ColumnsFile(NodesFile):
@@ -82,12 +84,14 @@ class ColumnsFile(NodesFile):
 
 class FeaturesFile(ColumnsFile):
     categories: list[Column] = Field(default_factory=list)
+    day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
 
 
 class LabelsFile(ColumnsFile):
     layout: Literal["nodes", "communities"] | None = None
     separator: str | None = Field(None, min_length=1)
+    all_zero: Literal["known", "unlabelled"] | None = None
     unlabelled: list[int | str] = Field(default_factory=list)
 
     @field_validator("separator", mode="wrap")

@@ -3,15 +3,15 @@
 import logging
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from bench.datamodules.ids import natural_order, was_rounded
 from bench.datamodules.limits import check_size
 from bench.datamodules.tables import names
 from bench.datamodules.tables.table import Cells
-from bench.datamodules.tables.words import WordCollector
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
@@ -20,53 +20,53 @@ _HEADERS = ("node", "nodeid", "id", "source", "src")
 TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
-@dataclass(frozen=True, eq=False)
 class Nodes:
-    """The graph's ids, and for each file the node of each id cell (-1 if it is none)."""
+    """The ids of every file but the split, in natural order. `counts` are of the stray ones."""
 
-    ids: list[str]
-    of_cells: dict[str, np.ndarray]
+    def __init__(self, files: dict[str, list[Cells]]) -> None:
+        every = [cells for own in files.values() for cells in own]
+        found, words = pd.factorize(np.array([word for own in every for word in own.words], object))
+        check_size(every[0].table.name, nodes=len(words))
+        self._codes = dict(
+            zip(every, np.split(found, np.cumsum([len(own.words) for own in every])), strict=False)
+        )
 
+        def held(members: Iterable[Cells]) -> np.ndarray:
+            codes = np.concatenate([self._codes[cells] for cells in members])
+            return np.bincount(codes, minlength=len(words)) > 0
 
-def match_nodes(files: dict[str, Cells]) -> tuple[Nodes, dict[str, int]]:
-    """The nodes, which are the ids of every file but the split, and counts of the stray ones."""
-    collector = WordCollector()
-    for cells in files.values():
-        collector.add(cells.ids.words)
-    sizes = [len(cells.ids.words) for cells in files.values()]
-    everything = collector.finish((sum(sizes), 1))
-    words = np.array(everything.words, dtype=object)
-    check_size(files["edges"].name, nodes=len(words))
-    codes = dict(zip(files, np.split(everything.codes[:, 0], np.cumsum(sizes)[:-1]), strict=True))
-    has = {role: np.bincount(codes[role], minlength=len(words)) > 0 for role in files}
-    uses = np.sum(list(has.values()), axis=0)
-
-    hashtags = any(word[0] in "#%" for word in words[uses > 1])
-    counts = {}
-    for role, cells in files.items():
-        if role != "edges":
-            only_there, only_here = (
-                words[has["edges"] & ~has[role]],
-                words[has[role] & ~has["edges"]],
+        has = {role: held(own) for role, own in files.items()}
+        by_name = (
+            [c for c in every if c.table.name == name] for name in {c.table.name for c in every}
+        )
+        uses, in_files = np.sum([*has.values()], axis=0), np.sum([*map(held, by_name)], axis=0)
+        for role, own in list(files.items())[1:]:
+            _compare(
+                every[0], words[has["edges"] & ~has[role]], own, words[has[role] & ~has["edges"]]
             )
-            _compare(files["edges"], only_there, cells, only_here)
-        alone = words[has[role] & (uses == 1)]
-        served = sum(has[own] for own in files if files[own].name == cells.name)  # in several roles
-        for word in words[has[role] & (uses == served)]:
+        hashtags = any(word[0] in "#%" for word in words[uses > 1])
+        for word in words[in_files == 1]:
             if cause := _suspicion(word, hashtags):
-                raise _fault_at(cells, word, cause)
-        counts[f"ids only in {role}" + " (left out)" * (role == "split")] = len(alone)
+                raise _fault_at(every, word, cause)
+        self.counts = {
+            f"ids only in {role}{' (left out)' if role == 'split' else ''}": int(
+                (own & (uses == 1)).sum()
+            )
+            for role, own in has.items()
+        }
+        kept = np.flatnonzero(uses > has.get("split", 0))
+        kept = kept[natural_order(words[kept].tolist())]
+        self.ids: list[str] = words[kept].tolist()
+        self._places = np.full(len(words), -1, np.int32)
+        self._places[kept] = np.arange(len(kept))
 
-    kept = np.flatnonzero(uses > has.get("split", 0))
-    kept = kept[natural_order(words[kept].tolist())]
-    places = np.full(len(words), -1, np.int32)
-    places[kept] = np.arange(len(kept))
-    of_cells = {role: places[codes[role]][cells.ids.codes] for role, cells in files.items()}
-    return Nodes(words[kept].tolist(), of_cells), counts
+    def of(self, cells: Cells) -> np.ndarray:
+        """The node of each cell, or -1."""
+        return self._places[self._codes[cells]][cells.codes]
 
 
-def _fault_at(cells: Cells, word: str, cause: str) -> BenchError:
-    return cells.fault(cells.ids.first_row(cells.ids.words.index(word)), cause)
+def _fault_at(members: list[Cells], word: str, cause: str) -> BenchError:
+    return next(cells for cells in members if word in cells.words).fault(word, cause)
 
 
 def _suspicion(word: str, hashtags: bool) -> str | None:
@@ -98,39 +98,43 @@ def _loosely(word: str) -> str:
     return "".join(part for part in parts if not unicodedata.combining(part)).lstrip("'0")
 
 
-def _compare(edges: Cells, only_edges: np.ndarray, other: Cells, strangers: np.ndarray) -> None:
+def _compare(
+    edges: Cells, only_edges: np.ndarray, members: list[Cells], strangers: np.ndarray
+) -> None:
     """Refuse what looks like one set of nodes named in two ways, given the ids on one side only."""
+    other, there = members[0], edges.table.name
     unmatched = {_loosely(word): word for word in only_edges} if len(strangers) else {}
     for word in strangers:
         if twin := unmatched.get(_loosely(word)):
             raise _fault_at(
-                other,
+                members,
                 word,
-                f"{word!r} is not in {edges.name}, which has {twin!r} instead. If they are one "
+                f"{word!r} is not in {there}, which has {twin!r} instead. If they are one "
                 "node, spell them alike; if they are two, give each a row here.",
             )
-    for cells in (edges, other):
-        for word in (word for word in cells.ids.words if "+" in word and was_rounded(word)):
-            cause = f"the id {word!r} was rounded when saved. Save the column as text."
-            raise _fault_at(cells, word, cause)
-    size = len(other.ids.words)
+    for word in (w for own in (edges, *members) for w in own.words if "+" in w and was_rounded(w)):
+        cause = f"the id {word!r} was rounded when saved. Save the column as text."
+        raise _fault_at([edges, *members], word, cause)
+    size = len(edges.words) - len(only_edges) + len(strangers)
     if len(strangers) == size:
-        raise other.fault(
+        raise other.table.fault(
             0,
-            f"no id in this file is in {edges.name}: here is {other.node(0)!r}, there "
-            f"{edges.node(0)!r}. Each row needs its node's id, first or in a column named node. "
+            f"no id in this file is in {there}: here is {other.at(0)!r}, there "
+            f"{edges.at(0)!r}. Each row needs its node's id, first or in a column named node. "
             "If the cells were cut wrongly, give the file's `delimiter` in dataset.yaml.",
         )
     if len(strangers) > size / 2:
         log.warning(
             "%s: %d of its %d ids are in no edge, such as %r.",
-            *(other.name, len(strangers), size, strangers[0]),
+            *(other.table.name, len(strangers), size, strangers[0]),
         )
-    for low, alone, high in ((edges, only_edges, other), (other, strangers, edges)):
-        if size == len(edges.ids.words) and "0" in alone:
-            shifted = {str(int(w) + 1) for w in low.ids.words if w.isdecimal() and len(w) < 19}
-            if shifted == set(high.ids.words):
+    for low, alone, high in (([edges], only_edges, members), (members, strangers, [edges])):
+        if size == len(edges.words) and "0" in alone:
+            shifted = {
+                str(int(w) + 1) for own in low for w in own.words if w.isdecimal() and len(w) < 19
+            }
+            if shifted == {word for own in high for word in own.words}:
                 raise BenchError(
-                    f"{low.name} counts nodes from 0 and the other file, {high.name}, from 1. "
-                    "Give each node the same id in both."
+                    f"{low[0].table.name} counts nodes from 0 and the other file, "
+                    f"{high[0].table.name}, from 1. Give each node the same id in both."
                 )

@@ -10,6 +10,7 @@ from bench.datamodules.assemble import of_graphs
 from bench.datamodules.formats.archives import tensor_arrays
 from bench.datamodules.formats.arrays import NAMES, graph_from_arrays
 from bench.datamodules.graph import Graph
+from bench.datamodules.settings import DataSettings
 from bench.datamodules.tables.names import PARTS, hint
 from bench.errors import BenchError
 
@@ -17,13 +18,15 @@ _ROLES = {name: role for role, names in NAMES.items() for name in names}
 
 
 def graph_from_pyg(
-    data: Any, name: str | None = None, weighted: bool = False, needs_labels: bool = True
+    data: Any,
+    name: str | None = None,
+    settings: DataSettings = DataSettings(),  # noqa: B008
+    needs_labels: bool = True,
 ) -> Graph:
     """A `Graph` from a `Data`, from a dataset, list or `Batch` of them, or from a dictionary
     that has any of these under `train`, `val` and `test`.
 
-    It reads `edge_index` (or `adj_t`), `y`, and if present `x`, the three masks and, when
-    `weighted`, `edge_weight`.
+    It reads `edge_index` (or `adj_t`), `y`, and if present `x`, `edge_weight` and the three masks.
     """
     own_name = getattr(data, "name", None)
     if not isinstance(own_name, str):
@@ -39,12 +42,12 @@ def graph_from_pyg(
     graphs = [(part, one) for part, own in groups.items() for one in _listed(name, own)]
     each = [tensor_arrays(name, one) for _, one in graphs]
     if len(each) == 1:
-        return graph_from_arrays(name, each[0], name, weighted, needs_labels)
+        return graph_from_arrays(name, each[0], name, settings, needs_labels)
     sizes = [one.num_nodes or 0 for _, one in graphs]
     arrays = _joined(name, each, sizes, with_split=None in groups) | {"num_nodes": np.sum(sizes)}
     for part in filter(None, groups):
         arrays[f"{part}_mask"] = np.repeat([own == part for own, _ in graphs], sizes)
-    graph = graph_from_arrays(name, arrays, name, weighted, needs_labels)
+    graph = graph_from_arrays(name, arrays, name, settings, needs_labels)
     return of_graphs(graph, np.repeat(np.arange(len(sizes)), sizes))
 
 

@@ -6,24 +6,34 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
+from bench.datamodules.formats.checks import is_flags
 from bench.datamodules.formats.part import Part
 from bench.datamodules.ids import canonical_ids
 from bench.datamodules.own import columns
 from bench.datamodules.own.communities import lists_communities, memberships
 from bench.datamodules.own.contents import Contents
-from bench.datamodules.own.edge_list import edge_columns, likelier_ends, read_edges
+from bench.datamodules.own.edge_list import (
+    EdgeList,
+    as_two_kinds,
+    edge_columns,
+    edges_in_matrix,
+    is_edges,
+    likelier_ends,
+    may_join_two_kinds,
+    read_edges,
+)
 from bench.datamodules.own.features import holds_measures
 from bench.datamodules.own.label_columns import are_all_labels, label_choices
-from bench.datamodules.own.matrices import edges_in_matrix, is_edges, is_flags
 from bench.datamodules.own.split import split_columns
 from bench.datamodules.tables import names
-from bench.datamodules.tables.delimiter import SPACES
+from bench.datamodules.tables.delimited import SPACES, TextSheet
 from bench.datamodules.tables.header import find_table
-from bench.datamodules.tables.numbers import MISSING, is_number
 from bench.datamodules.tables.sheet import Sheet
-from bench.datamodules.tables.table import BY_ORDER, Absent, Cells, Table
+from bench.datamodules.tables.table import BY_ORDER, Absent, Table
+from bench.datamodules.tables.values import MISSING, is_number
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
@@ -93,6 +103,8 @@ class Roles:
         self._faults: dict[Part, BenchError] = {}
         self._edge_sheets: list[Sheet] = []
         self._edge_lines = 0
+        self._kinds: list[str] = []  # of node, if there are two
+        self._id_names = set(names.KINDS)
         self._seen: dict[Any, Rows | None] = {}
 
     def _one_of(self, role: str, options: Sequence[Option], shown: Any = str) -> Option:
@@ -104,7 +116,7 @@ class Roles:
     def _table(
         self, part: Part, sheet: Sheet, file: Any, others: list[Sheet], edges: bool
     ) -> Table:
-        others = [o for o in others if o.name != sheet.name or o.text != sheet.text]
+        others = [o for o in others if o.name != sheet.name]
         header = file.header if "header" in file.model_fields_set else None
         table = find_table(sheet, others, edges=edges, header=header, named=file.column_names)
         is_spare = table.width > (2 if edges or part.hint == "labels" else 1)
@@ -118,8 +130,7 @@ class Roles:
                 return replace(table, graph=place)
         return table
 
-    def edges(self, weighted: bool) -> tuple[Part, Cells, str]:
-        """Their part, their cells, and the columns that were read."""
+    def edges(self, weighted: bool | str) -> tuple[Part, EdgeList]:
         parts, is_given = self.contents.candidates("edges")
         ranks = {part: (1,) if is_given else self._rank_as_edges(part) for part in parts}
         if not (best := max(filter(None, ranks.values()), default=None)):
@@ -136,14 +147,24 @@ class Roles:
                 source, target = (table.title(place) or place + 1 for place in ends)
                 self.chosen["edges"] |= {"source": source, "target": target}
                 file = file.model_copy(update={"source": source, "target": target})
-            edges, places = read_edges(table, file, weighted)
-            called = table.called(*places)
+            edges = read_edges(table, file, weighted)
         else:
             stated = self.manifest.first_id
             first = stated if isinstance(stated, int) else part.first_id
-            edges, called = edges_in_matrix(part, first, weighted), "a matrix"
-        self.known, self._edge_lines = set(edges.ids.words), len(edges.lines)
-        return part, edges, called
+            edges = edges_in_matrix(str(part), part.content, first, weighted is True)
+        self.known, self._edge_lines = set(edges.ends.words), len(edges.ends.codes)
+        self._id_names |= {kind.rstrip("12") for kind in edges.kinds}
+        if "bipartite" not in self.manifest.edges.model_fields_set and may_join_two_kinds(edges):
+            self.chosen["edges"]["bipartite"] = True
+            one, other = edges.kinds
+            self.doubts.append(
+                f"The ids of {one} and {other} may be two sets of nodes (`bipartite: true`) or "
+                "one (`bipartite: false`)."
+            )
+        elif not self.manifest.edges.bipartite:
+            return part, edges
+        self._kinds = edges.kinds if len({*edges.kinds}) == 2 else ["source", "target"]
+        return part, as_two_kinds(edges, self._kinds)
 
     def _rank_as_edges(self, part: Part) -> tuple[bool, ...] | None:
         """A header that says so counts most, then the file's name, then nodes that recur."""
@@ -154,7 +175,7 @@ class Roles:
         with suppress(BenchError):
             file = self.contents.file("edges", part)
             table = self._table(part, part.content, file, self.contents.sheets(False), True)
-            ends = [canonical_ids(table.column(p)) for p in edge_columns(table, file, False)[:2]]
+            ends = [canonical_ids(table.column(p)) for p in edge_columns(table, file)]
             has_header = bool(table.header and names.names_edges(table.header.cells))
             recurs = len(set(ends[0])) < len(ends[0])
             is_shared = any(part.content.mentions(end, first_cell=True) for end in ends[1][:50])
@@ -186,8 +207,8 @@ class Roles:
             table = find_table(memberships(sheet, self.known), header=True)
             settings = {"separator": "none", "layout": "communities"}
             return Rows(replace(part, role="labels", settings=settings), file, table, 0, [1])
-        if sheet.delimiter == SPACES and file.delimiter is None and self._is_one_column(sheet):
-            sheet = Sheet(sheet.name, sheet.text, "\t")
+        if isinstance(sheet, TextSheet) and file.delimiter is None and self._is_one_column(sheet):
+            sheet = TextSheet(sheet.name, sheet.content[1:].decode(), "\t")
         others = self._edge_sheets and [*self._edge_sheets, *self.contents.sheets(True)]
         if sheet.top and sheet.width == 1 and "header" not in file.model_fields_set and self._span:
             file = self._with_header_by_count(sheet, file, self._span[1] - self._span[0] + 1)
@@ -205,7 +226,7 @@ class Roles:
                     return Rows(part, file, table, node, places)
                 raise sheet.fault(table.sample[0].line, "no id in this file is in the edges.")
         try:
-            ids = self._order(part, table.length)
+            ids = self._order(part, len(table.frame))
         except BenchError:
             if has_ids is False or not is_given or table.width == 1:
                 raise
@@ -216,7 +237,7 @@ class Roles:
 
     def _with_header_by_count(self, sheet: Sheet, file: Any, nodes: int) -> Any:
         """Names or classes of numbered nodes are in no other file, so only their count can tell."""
-        extra = sheet.text.rstrip().count("\n") + 1 - nodes
+        extra = sum(1 for _ in sheet.rows()) - nodes
         first, *rest = (bool(re.search(r"\d", row.cells[0])) for row in sheet.top)
         is_told = not extra or (extra == 1 and not first and all(rest))
         if is_told and not is_number(sheet.top[-1].cells[0]):
@@ -225,6 +246,8 @@ class Roles:
 
     def _is_one_column(self, sheet: Sheet) -> bool:
         """Whether each line is an id or a class, with spaces in it."""
+        if sheet.delimiter != SPACES:
+            return False
         lines = [row.cells for row in sheet.top[:50]]
         if any(" ".join(cells) in self.known for cells in lines if len(cells) > 1):
             return True
@@ -236,7 +259,7 @@ class Roles:
         stated = self.contents.is_given("labels", part) and self.manifest.labels.layout
         if layout := stated or getattr(file, "layout", None) or part.settings.get("layout"):
             return bool(layout == "communities")
-        verdict = lists_communities(sheet, self.known, part.path.name, "header" in part.settings)
+        verdict = lists_communities(sheet, self.known, part.path.name, bool(part.settings))
         if verdict is None and part.hint == "labels":
             self.doubts.append(
                 f"A line of {part.path.name} may list one community (`layout: communities`), or "
@@ -277,7 +300,7 @@ class Roles:
         self._seen.setdefault((part, ""), None)  # two lists without ids must not ask each other
         for other in sorted(others, key=lambda own: own.hint != "order"):
             own = self.rows("nodes", other)
-            ids = own.table.read([own.node]).ids.words if own and own.table and not own.ids else []
+            ids = own.table.ids(own.node).words if own and own.table and not own.ids else []
             if len(ids) == rows:
                 return other, ids
         return None, []
@@ -305,7 +328,7 @@ class Roles:
                 found[index] = replace(rows, places=places)
         return found, is_given
 
-    def _choose(self, role: str, options: Sequence[Rows], with_columns: bool = True) -> Rows:
+    def _choose(self, role: str, options: Sequence[Rows]) -> Rows:
         rows = self._one_of(role, options)
         self.chosen[role] = entry = self.contents.entry(rows.part)
         if layout := rows.part.settings.get("layout"):
@@ -314,9 +337,54 @@ class Roles:
             entry |= (
                 {"ids": False} if rows.ids else {"node": table.title(rows.node) or rows.node + 1}
             )
-            if with_columns and table.header and 0 < len(rows.places) <= 20:
+            if table.header and 0 < len(rows.places) <= 20:
                 entry["columns"] = [table.title(place) or place + 1 for place in rows.places]
-        return replace(rows, file=self.contents.file(role, rows.part))
+        rows = replace(rows, file=self.contents.file(role, rows.part))
+        self._question_ids(role, rows)
+        return self._of_a_kind(role, rows)
+
+    def _question_ids(self, role: str, rows: Rows) -> None:
+        """A first column of whole numbers may be a feature, unless its name or order says ids."""
+        table = rows.table
+        if not table or rows.ids or {"node", "ids"} & rows.file.model_fields_set:
+            return
+        if not table.header or table.header.line + 1 < table.sample[0].line:  # it may be a title
+            return
+        title, cells = table.title(rows.node), table.column(rows.node)
+        is_told = (
+            names.key(title).endswith("id") or names.names_ids(title) or names.is_row_number(title)
+        )
+        is_told |= names.kind_of(title) in self._id_names or (
+            role != "features" and table.width < 3
+        )
+        self._id_names.add(names.kind_of(title))
+        with suppress(BenchError):
+            if (
+                not is_told
+                and columns.whole_numbers(cells)
+                and self._order(rows.part, len(table.frame))[: len(cells)] != canonical_ids(cells)
+            ):
+                self.doubts.append(
+                    f"The column {title!r} of {rows.part.path.name} may hold ids "
+                    f"(`node: {title}`), or values, in rows that follow the nodes (`ids: false`)."
+                )
+                self.chosen[role] = self.contents.entry(rows.part) | {"ids": False}
+
+    def _of_a_kind(self, role: str, rows: Rows) -> Rows:
+        """In a graph of two kinds of node, a table is about one. A split is about the labels'."""
+        if not self._kinds:
+            return rows
+        title = rows.table.title(rows.node) if rows.table and not rows.ids else ""
+        if (kind := names.kind_of(rows.file.kind or title)) not in self._kinds:
+            kind = self._kinds[0]
+            if role != "split":
+                either = " or ".join(self._kinds)
+                self.chosen.setdefault(role, self.contents.entry(rows.part))["kind"] = kind
+                self.doubts.append(f"The `kind` of node in {rows.part.path.name} may be {either}.")
+        if role == "labels":
+            self._kinds.sort(key=kind.__ne__)
+        table = rows.table and replace(rows.table, kind=kind)
+        return replace(rows, table=table, ids=rows.ids and [f"{kind}/{own}" for own in rows.ids])
 
     def labels(self, edges: Part) -> Rows | None:
         """None only for a saved model, which takes nothing for labels that is not called so."""
@@ -357,9 +425,7 @@ class Roles:
                 )
                 if trained and not is_named and (blank := _hardly_labelled(rows.table, places)):
                     choices, is_named = blank, True
-            is_other = rows.part.hint == "features" or names.split_part(
-                rows.part.key or rows.part.path.name
-            )
+            is_other = rows.part.hint == "features" or rows.part.split_part
             own = [replace(rows, places=places) for places in choices]
             if own and (is_called_so or is_named or not (is_other or trained)):
                 ranked.setdefault((is_called_so, is_named and not is_called_so), []).extend(own)
@@ -373,8 +439,7 @@ class Roles:
                 self.doubts.append("The labels can only be among the features.")
                 return self._choose("labels", among_features)
             if is_given and found[0].table:
-                raise columns.top_fault(
-                    found[0].table,
+                raise found[0].table.top_fault(
                     "no column holds classes: each holds names, measurements or one value. Add a "
                     "column of labels, or list the labels' `columns` in dataset.yaml.",
                 )
@@ -394,35 +459,52 @@ class Roles:
         numbers = sum(is_number(cell) for row in part.content.top for cell in row.cells)
         return numbers < min(len(self.known) / 2, 100)
 
-    def split(self, edges: Part, labels: Rows | None, by_content: bool) -> list[Rows]:
-        """One table, or a list of nodes or a mask for each part."""
-        if not (by_content or self.contents.is_wanted("split")):
-            return []
+    def splits(self, edges: Part, labels: Rows | None, by_content: bool) -> list[list[Rows]]:
+        """Those that seeds take in turn. Each is a table, or a list or a mask for each part."""
         found, is_given = self._node_parts("split", edges)
-        tables = []
-        for rows in (rows.without(labels) for rows in found):
-            places = [*rows.places]
-            if rows.table and not (is_given and (len(places) == 1 or rows.file.columns)):
-                named = columns.named_column(rows.table, places, names.SPLIT) if is_given else None
-                places = split_columns(rows.table, places) if named is None else [named]
-                if is_given and not places:
-                    raise columns.top_fault(
-                        rows.table, "expected two columns: a node's id, and train, val or test."
-                    )
-            tables += [replace(rows, places=places)] * bool(rows.table and places)
-        if tables:
-            return [self._choose("split", tables)]
-        lists = [
-            r
-            for r in found
-            if r.table and r.table.width == 1 and names.split_part(r.part.key or r.part.path.name)
-        ]
-        parts = [names.split_part(rows.part.key or rows.part.path.name) for rows in lists]
-        if not 1 < len(parts) == len(set(parts)):
+        if not (by_content or self.contents.is_wanted("split")):
+            found = [rows for rows in found if rows.part.hint == "split"]
+        families = self._families([rows.without(labels) for rows in found], is_given)
+        if not families and "split" not in self.contents.given:
             self.contents.raise_fault_of("split")
+            below = (self.rows("split", part) for part in self.contents.parts_below())
+            families = self._families([*filter(None, below)], False)
+        if is_given and not families:
+            raise BenchError(f"{found[0].part}: expected a node's id, and train, val or test.")
+        if not families:
             return []
-        self.chosen["split"] = {}
-        return lists
+        pattern = self._one_of("split", [*families])
+        self.chosen["split"] = {"file": pattern}
+        return [[self._of_a_kind("split", rows) for rows in own] for own in families[pattern]]
+
+    def _families(self, found: list[Rows], is_given: bool) -> dict[str, list[list[Rows]]]:
+        """Splits by the pattern of their files' names, which differ only in their last number."""
+        splits: dict[tuple[str, str], list[Rows]] = {}
+        for rows in found:
+            table, part = rows.table, rows.part
+            path = Path(self.contents.entry(part)["file"])
+            if table and table.width == 1 and part.split_part:
+                name = path.name if names.split_part(part.key) else re.sub(r"\D+", "*", path.name)
+                splits.setdefault(
+                    (str(path.with_name(name)), re.sub(r"\D", "", part.key)), []
+                ).append(rows)
+            elif table and (places := self._split_places(rows, table, is_given)):
+                splits[str(path), f"table {part.key}"] = [replace(rows, places=places)]
+        families: dict[str, list[list[Rows]]] = {}
+        for (name, kind), own in sorted(
+            splits.items(), key=lambda item: [*map(int, re.findall(r"\d+", str(item[0])))]
+        ):
+            if kind.startswith("table") or 1 < len({rows.part.split_part for rows in own}) == len(
+                own
+            ):
+                families.setdefault(re.sub(r"\d+(?=\D*$)", "*", name), []).append(own)
+        return families
+
+    def _split_places(self, rows: Rows, table: Table, is_given: bool) -> Sequence[int]:
+        if is_given and (len(rows.places) == 1 or rows.file.columns):
+            return rows.places
+        named = columns.named_column(table, rows.places, names.SPLIT) if is_given else None
+        return split_columns(table, rows.places) if named is None else [named]
 
     def features(self, edges: Part, by_content: bool, *taken: Rows) -> Rows | None:
         found, is_given = self._node_parts("features", edges)
@@ -465,7 +547,7 @@ class Roles:
         if rows.part.hint in ("edges", "split") or (rows.ids and table.width == 1):
             return False
         nodes = range(len(table.sample)) if rows.ids else table.nodes(rows.node)
-        if len(set(nodes)) < 0.9 * len(nodes) or table.length < len(self.known) / 2:
+        if len(set(nodes)) < 0.9 * len(nodes) or len(table.frame) < len(self.known) / 2:
             return False
         if table.header and (is_beside or (rows.part.hint is None and len(rows.places) > 1)):
             return True  # the encoding leaves out what is no feature
@@ -477,4 +559,5 @@ class Roles:
             return None
         found, is_given = self._node_parts("nodes", edges)
         lists = (r for r in found if r.table and (is_given or r.part.hint == "nodes"))
-        return next((r for r in lists if not _NOT_OF_NODES.search(r.part.path.name.lower())), None)
+        rows = next((r for r in lists if not _NOT_OF_NODES.search(r.part.path.name.lower())), None)
+        return rows and self._of_a_kind("nodes", rows)

@@ -1,6 +1,7 @@
 """A `graph` column, which says of each row which of several graphs it is about."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bench.datamodules.own.columns import find_column
 from bench.datamodules.own.contents import Contents
 from bench.datamodules.own.nodes import TOTALS, Nodes
 from bench.datamodules.own.roles import Rows
-from bench.datamodules.own.split import split_parts
+from bench.datamodules.own.split import Listed, split_parts
 from bench.datamodules.tables.names import key
 from bench.datamodules.tables.table import Cells
 from bench.errors import BenchError
@@ -20,43 +21,51 @@ class NoGraphId(BenchError):
     """The column has another job, or there is just one graph, so nothing needs saying."""
 
 
+class Placed(NamedTuple):
+    """A table's nodes, and the graph of each of its rows."""
+
+    nodes: Cells
+    graphs: Cells
+
+    @property
+    def graphs_an_id(self) -> np.ndarray:
+        ids, graphs = np.broadcast_arrays(self.nodes.codes, self.graphs.codes)
+        shape = len(self.nodes.words), len(self.graphs.words)
+        return np.diff(indicator(ids.ravel(), graphs.ravel(), shape).indptr)
+
+
 def with_ids_apart(
     edges: Cells, found: dict[str, list[Rows]]
-) -> tuple[Cells, dict[str, list[Rows]], list[Cells]]:
-    """With ids as graph/id if they repeat, and then the cells that place nodes in graphs."""
+) -> tuple[Cells, dict[str, list[Rows]], list[Placed]]:
+    """With ids as graph/id if they repeat, and then the tables that place nodes in graphs."""
     used = (rows for own in found.values() for rows in own)
-    tables = [*{cells.name: cells for rows in used if (cells := _graph_cells(rows))}.values()]
-    repeating = [cells for cells in tables if _graphs_an_id(cells).max() > 1]
-    if not edges.text.words:
-        for cells in repeating:
-            node = cells.ids.words[_graphs_an_id(cells).argmax()]
+    tables = [*{own.nodes.table.name: own for rows in used if (own := _placed(rows))}.values()]
+    repeating = [own for own in tables if own.graphs_an_id.max() > 1]
+    if edges.table.graph is None:
+        for own in repeating:
+            node = own.nodes.words[own.graphs_an_id.argmax()]
             raise BenchError(
-                f"{cells.name} has node {node!r} in several graphs, so {edges.name} needs a graph "
-                "column too. Add it, or give each node an id of its own."
+                f"{own.nodes.table.name} has node {node!r} in "
+                f"several graphs, so {edges.table.name} needs a graph column too. Add it, or give "
+                "each node an id of its own."
             )
         return edges, found, tables
+    tables.append(Placed(edges, edges.table.graphs()))
     # A few ids that edges use in two graphs are stray edges, and not other nodes.
-    if repeating or (_graphs_an_id(edges) > 1).mean() > 0.5:
+    if repeating or (tables[-1].graphs_an_id > 1).mean() > 0.5:
         found = {role: [*map(_qualified, own)] for role, own in found.items()}
-        *tables, edges = (replace(own, ids=own.ids.within(own.text)) for own in (*tables, edges))
-    return edges, found, [*tables, edges]
+        tables = [Placed(nodes.within(graphs), graphs) for nodes, graphs in tables]
+    return tables[-1].nodes, found, tables
 
 
-def _graph_cells(rows: Rows) -> Cells | None:
-    """The node of each row, and its graph as the one column of text."""
+def _placed(rows: Rows) -> Placed | None:
     table = rows.table
     if not table or table.graph is None or rows.lists_graphs:
         return None
     categories = [find_column(table, column) for column in getattr(rows.file, "categories", ())]
     if table.graph in (*rows.places, *categories):
         raise NoGraphId(f"dataset.yaml gives {table.called(table.graph)} two roles. Keep one.")
-    return table.with_graphs([rows.node])
-
-
-def _graphs_an_id(cells: Cells) -> np.ndarray:
-    ids, graphs = np.broadcast_arrays(cells.ids.codes, cells.text.codes)
-    shape = len(cells.ids.words), len(cells.text.words)
-    return np.diff(indicator(ids.ravel(), graphs.ravel(), shape).indptr)
+    return Placed(table.ids(rows.node), table.graphs())
 
 
 def _qualified(rows: Rows) -> Rows:
@@ -67,13 +76,15 @@ def _qualified(rows: Rows) -> Rows:
     return replace(rows, table=replace(rows.table, qualifies=not rows.lists_graphs))
 
 
-def graph_of_nodes(edges: Cells, tables: list[Cells], nodes: Nodes) -> tuple[np.ndarray, list[str]]:
+def graph_of_nodes(
+    edges: Cells, tables: list[Placed], nodes: Nodes
+) -> tuple[np.ndarray, list[str]]:
     """Each node's graph, and the graphs' names. A node that no table places follows its edges."""
     if not tables:
         return np.zeros(len(nodes.ids), np.int64), []
     from scipy.sparse.csgraph import connected_components
 
-    graphs = Index(word for cells in tables for word in cells.text.words)
+    graphs = Index(word for own in tables for word in own.graphs.words)
     place_of = {name: place for place, name in enumerate(nodes.ids)}
     size = len(place_of)
     graph_of = np.full(size + 1, -1)  # the last is for ids that are no nodes
@@ -81,9 +92,9 @@ def graph_of_nodes(edges: Cells, tables: list[Cells], nodes: Nodes) -> tuple[np.
     def fault(cells: Cells, row: int, node: int, other: int) -> BenchError:
         one, other_name = graphs.names[graph_of[node]], graphs.names[other]
         cause = f"node {nodes.ids[node]!r} is in graph {one!r} and in graph {other_name!r}."
-        if cells.ids.codes.shape[1] == 1:
-            return cells.fault(row, f"{cause} Keep one.")
-        return cells.fault(row, f"by this edge, {cause} No edge may join two graphs.")
+        if cells.codes.shape[1] == 1:
+            return cells.table.fault(row, f"{cause} Keep one.")
+        return cells.table.fault(row, f"by this edge, {cause} No edge may join two graphs.")
 
     def place(cells: Cells, members: np.ndarray, own: np.ndarray) -> None:
         members, own = np.broadcast_arrays(members, own)
@@ -92,15 +103,12 @@ def graph_of_nodes(edges: Cells, tables: list[Cells], nodes: Nodes) -> tuple[np.
         for row, column in np.argwhere((graph_of[members] != own) & (members < size))[:1]:
             raise fault(cells, row, members[row, column], own[row, column])
 
-    for cells in tables:
-        rest, last = cells.text.codes[:-1, 0], cells.text.codes[-1, 0]
-        if key(word := cells.text.words[last]) in TOTALS and last not in rest:
-            raise cells.fault(
-                len(rest), f"{word!r} looks like a total, not a graph. Remove the row."
-            )
-        members = np.array([place_of.get(word, size) for word in cells.ids.words])
-        place(cells, members[cells.ids.codes], graphs.places(cells.text.words)[cells.text.codes])
-    graph_of, ends = graph_of[:-1], nodes.of_cells["edges"]
+    for cells, own in tables:
+        if key(word := own.at(-1)) in TOTALS and own.row_of(word) == len(own.codes) - 1:
+            raise own.fault(word, f"{word!r} looks like a total, not a graph. Remove the row.")
+        members = np.array([place_of.get(word, size) for word in cells.words])
+        place(cells, members[cells.codes], graphs.places(own.words)[own.codes])
+    graph_of, ends = graph_of[:-1], nodes.of(edges)
     while True:
         one, other = graph_of[ends.T]
         for row in np.flatnonzero((one != other) & (one >= 0) & (other >= 0))[:1]:
@@ -116,7 +124,7 @@ def graph_of_nodes(edges: Cells, tables: list[Cells], nodes: Nodes) -> tuple[np.
 
 
 def check_is_meant(
-    contents: Contents, features: list[Rows], tables: list[Cells], graphs: list[str]
+    contents: Contents, features: list[Rows], tables: list[Placed], graphs: list[str]
 ) -> None:
     """Refuse a column that could name graphs, but that only dataset.yaml can make do so."""
     if (named := contents.manifest.graph) and not (tables or contents.trained):
@@ -138,9 +146,10 @@ def check_is_meant(
             )
 
 
-def graphs_split(cells: Cells, graph_of: np.ndarray, names: list[str]) -> list[np.ndarray]:
+def graphs_split(split: list[Listed], graph_of: np.ndarray, names: list[str]) -> list[np.ndarray]:
     """The nodes of train, val and test, from a table with a row for each graph."""
-    places = Index(names).places(cells.ids.words)[cells.ids.codes[:, 0]]
-    for row in np.flatnonzero(places < 0)[:1]:
-        raise cells.fault(row, f"no node is in the graph {cells.node(row)!r}. Remove the row.")
-    return [np.flatnonzero(np.isin(graph_of, part)) for part in split_parts(cells, places)]
+    graphs = Index(names)
+    for word in (word for word in split[0].ids.words if word not in graphs.names):
+        raise split[0].ids.fault(word, f"no node is in the graph {word!r}. Remove the row.")
+    parts = split_parts(split, lambda ids: graphs.places(ids.words)[ids.codes])
+    return [np.flatnonzero(np.isin(graph_of, part)) for part in parts]

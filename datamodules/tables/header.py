@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from bench.datamodules.tables.delimiter import split_line
 from bench.datamodules.tables.names import LABEL, LABEL_LIST, SPLIT, key, names_edges, names_nodes
-from bench.datamodules.tables.numbers import MISSING, counts_up, is_number
-from bench.datamodules.tables.sheet import COMMENT, Row, Sheet, clean, filled_width
+from bench.datamodules.tables.sheet import NamedSheet, Row, Sheet, filled_width
 from bench.datamodules.tables.table import Absent, Table
+from bench.datamodules.tables.values import MISSING, counts_up, is_number
 
 TITLE_ROWS = 30
 _FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
@@ -31,6 +30,8 @@ def find_table(
         header: whether there is a header, if known.
         named: column names that the header is known to hold.
     """
+    if isinstance(sheet, NamedSheet):
+        return Table.below(sheet, sheet.top[0], 1, len(sheet.top[0].cells))
     rows = sheet.top[_begins_with_its_size(sheet) :]
     if not rows:
         raise Absent(f"{sheet.name} is empty.")
@@ -46,14 +47,18 @@ def find_table(
         title = _named_header(rows, names_columns, evidence)
     if title:
         start = rows.index(title) + 1
+        if start > 1 and _has_units_below(rows[start - 2], title, names_columns, evidence):
+            title = rows[start - 2]
     else:
         start = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if evidence.is_data(row)), 0)
         title, start = _unnamed_header(rows, start, evidence, True if named else header)
         if title is None and header is not False:
-            title = _commented_header(sheet, rows[start].line, names_columns, evidence.width)
+            above = sheet.comments.get(rows[start].line - 1, [])  # as NumPy and SNAP write it
+            if len(above) == evidence.width and names_columns(above):
+                title = Row(rows[start].line - 1, above)
     if skipped := [row.line for row in rows[:start] if row is not title]:
-        evidence.guesses.append(f"skipped the title above line {skipped[-1] + 1}")
-    table = Table.below(sheet, title, rows[start:], evidence.width)
+        evidence.guesses.append(f"skipped a title or units above line {skipped[-1] + 1}")
+    table = Table.below(sheet, title, start + len(sheet.top) - len(rows), evidence.width)
     return replace(table, guesses=evidence.guesses)
 
 
@@ -61,8 +66,8 @@ def _begins_with_its_size(sheet: Sheet) -> bool:
     """As Matrix Market does, and word2vec's format for embeddings."""
     first = sheet.top[0].cells if sheet.top else []
     if len(first) == 2 < sheet.width and first[1] == str(sheet.width - 1):
-        return first[0] == str(sheet.text.count("\n") - 1)
-    return sheet.text.startswith("%%MatrixMarket")
+        return first[0] == str(sheet.lines - 1)
+    return "".join(sheet.comments.get(1, ())).startswith("MatrixMarket")
 
 
 class _Evidence:
@@ -160,6 +165,19 @@ def _named_header(
     return found
 
 
+def _has_units_below(
+    row: Row, below: Row, names_columns: Callable[[list[str]], bool], evidence: _Evidence
+) -> bool:
+    """Whether the first of two rows that both look like the header is the header."""
+    is_whole = evidence.fits(row) and len({*row.cells[: evidence.width]} - {""}) == evidence.width
+    return (
+        is_whole
+        and below.line == row.line + 1
+        and names_columns(row.cells)
+        and ":" not in row.cells[0][-1:]
+    )
+
+
 def _unnamed_header(
     rows: list[Row], start: int, evidence: _Evidence, header: bool | None
 ) -> tuple[Row | None, int]:
@@ -188,15 +206,3 @@ def _unnamed_header(
                 evidence.guesses.append(f"took line {above.line} as the header")
             return above, start
     return (rows[start], start + 1) if header else (None, start)
-
-
-def _commented_header(
-    sheet: Sheet, line: int, names_columns: Callable[[list[str]], bool], width: int
-) -> Row | None:
-    """A header written as the comment right above the data, as NumPy and SNAP do."""
-    above = sheet.text[sheet.offset_of(line - 1) : sheet.offset_of(line)]
-    if comment := COMMENT.match(above):
-        cells = [clean(cell) for cell in split_line(above[comment.end() :], sheet.delimiter)]
-        if len(cells) == width and names_columns(cells):
-            return Row(line - 1, cells)
-    return None

@@ -18,6 +18,14 @@ LABEL_LIST = {"labels", "classes", "categories", "groups", "tags", "targets", "g
 ANSWERS = {"label", "labels", "class", "target"}  # never a feature unless dataset.yaml says so
 GRAPH = {"graph", "graphid"}
 SPLIT = {"split", "set", "subset", "partition", "part", "phase", "fold"}
+# Things of which a graph may have two kinds, each numbered by itself.
+KINDS = {
+    *("user", "customer", "client", "member", "person", "patient", "student", "author", "actor"),
+    *("item", "product", "movie", "film", "book", "song", "track", "artist", "video", "game"),
+    *("paper", "article", "post", "page", "doc", "word", "tag", "course", "job", "event", "ad"),
+    *("merchant", "business", "shop", "store", "company", "venue", "device", "card", "repo"),
+    *("drug", "compound", "disease", "gene", "protein", "mirna", "pathway", "cell"),
+}
 PLAINEST = {"source", "target", "weight", "split"}  # these win over another usual name
 
 _ROW_NUMBER = re.compile(r"|unnamed\d+|index|idx|level0|row|rowid|rownames")
@@ -63,6 +71,12 @@ def split_part(name: str) -> str | None:
     """Train, val or test, for such names as `tr`, `val_mask` and `test.csv`."""
     found = [PARTS[word] for word in words(name) if word in PARTS]
     return found[-1] if found else None
+
+
+def kind_of(cell: str) -> str:
+    """`user` for `UserID`, and also for `users`."""
+    name = end_key(cell)
+    return name.removesuffix("s") if name.removesuffix("s") in KINDS else name
 
 
 def names_ids(cell: str) -> bool:

@@ -1,32 +1,25 @@
-"""A file as numbered rows of cells, before anything is known about a header."""
+"""Rows of cells, before anything is known about a header: the first as text, and all as a frame."""
 
-import csv
-import io
 import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, chain, islice
-from pathlib import Path
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bench.datamodules.limits import check_size
-from bench.datamodules.tables.delimiter import SPACES, detect_delimiter, split_lines
 from bench.datamodules.tables.names import names_edges, names_nodes
-from bench.datamodules.tables.numbers import counts_up, is_number
-from bench.datamodules.tables.text import read_text
+from bench.datamodules.tables.values import counts_up, is_number
 from bench.errors import BenchError
 
-# "#python" may be a node, so only a mark that stands alone or is doubled begins a comment.
-COMMENT = re.compile(r"\s*(?:(?:#|%|//)(?:\s|$)|##+|%%+)")
-_COMMENT_LINE = re.compile(r"^[^\S\n]*(?:(?:#|%|//)(?![^\s])|##|%%).*", re.MULTILINE)
-BLOCK = 1 << 20  # characters handled at a time
 SAMPLE_ROWS = 200
 _QUOTED = re.compile(r"""="(.*)"|'([^']*)'|"([^"]*)"|“(.*)”""")
+_LIST_MARKS = re.compile(r"""[,;|\t"'\[\]]|\.0$""")
 
 
 class Row(NamedTuple):
@@ -50,83 +43,43 @@ def filled_width(cells: list[str]) -> int:
     return width
 
 
-def _cell(as_list: bool, value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if as_list:
-        items = value if isinstance(value, list | tuple) else [value]
-        value = json.dumps(items, ensure_ascii=False, default=str)
-    return unicodedata.normalize("NFC", " ".join(str(value).splitlines()))
+def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Codes, and the texts that they stand for. A gap is empty, and 12.0 is 12."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    if column.dtype.kind == "f":
+        numbers = values.to_numpy().astype(str).tolist()
+        return codes, ["" if own == "nan" else own.removesuffix(".0") for own in numbers]
+    return codes, [*map(str, np.where(values.isna(), "", values.to_numpy(object)))]
 
 
 class Sheet:
-    def __init__(self, name: str, text: str, delimiter: str | None = None) -> None:
-        if hint := re.match(r'"?sep=([^\n"])"?\n', text):  # Excel's own note of the delimiter
-            delimiter, text = delimiter or hint[1], text[hint.end() - 1 :]
-        self.name, self.text = name, text
-        if delimiter is None:
-            lines = (line.removesuffix("\n") for line in self.lines() if line.strip())
-            delimiter = detect_delimiter([line[:5000] for line in islice(lines, SAMPLE_ROWS)])
-        self.delimiter = delimiter
+    """Blank rows are left out. A row's `start` is its place among the others."""
 
-    @classmethod
-    def open(cls, path: Path) -> "Sheet":
-        return cls(str(path), read_text(path)[0])
+    delimiter, unit = "", "line"
 
-    @classmethod
-    def of(cls, name: str, table: Any, columns: Sequence[str] | None = None) -> "Sheet":
-        """What a library has read, as whatever `pandas.DataFrame` takes. Lists become JSON."""
-        import pandas as pd
-
-        frame = pd.DataFrame(table, columns=columns and list(columns))
-        check_size(name, values=frame.size)
-        for column in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]:
-            has_lists = any(isinstance(value, list | tuple | np.ndarray) for value in frame[column])
-            frame[column] = frame[column].map(partial(_cell, has_lists), na_action="ignore")
-        return cls(
-            name, frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"), ","
-        )
+    def __init__(self, name: str, rows: Sequence[Row] = ()) -> None:
+        self.name, self._rows = name, [row for row in rows if filled_width(row.cells)]
+        self.comments: dict[int, list[str]] = {}  # the first ones, by line
+        self.lines = len(self._rows)  # no fewer than its rows
+        self._frames: dict[int, pd.DataFrame] = {}
 
     def fault(self, line: int, cause: str) -> BenchError:
-        return BenchError(f"{self.name}, line {line}: {cause}")
+        return BenchError(f"{self.name}, {self.unit} {line}: {cause}")
 
-    def offset_of(self, line: int) -> int:
-        offset = 0
-        for _ in range(line - 1):
-            offset = self.text.find("\n", offset) + 1 or len(self.text)
-        return offset
+    def rows(self, start: int = 0) -> Iterator[Row]:
+        return islice(self._rows, start, None)
 
-    def lines(self, start: int = 0) -> Iterator[str]:
-        """From offset `start` on, each with its end. Comments are blank."""
-        return chain.from_iterable(self._blocks(start))
+    def frame(self, start: int) -> pd.DataFrame:
+        """The rows from `start` on. Short ones are filled with blanks."""
+        if not (held := [first for first in self._frames if first <= start]):
+            self._frames[start], held = self._read(start), [start]
+        return self._frames[held[0]].iloc[start - held[0] :].reset_index(drop=True)
 
-    def _blocks(self, start: int) -> Iterator[io.StringIO]:
-        while start < len(self.text):
-            end = self.text.find("\n", start + BLOCK) + 1 or len(self.text)
-            check_size(self.name, **{"characters in a line": end - start - BLOCK})
-            block, start = self.text[start:end], end
-            yield io.StringIO(
-                _COMMENT_LINE.sub("", block) if any(m in block for m in "#%/") else block
-            )
-
-    def batches(self, line: int, size: int) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-        """Rows from `line` on, blank ones too, with the line that each starts on."""
-        # A last, empty line ends up inside a cell only if a quote is still open.
-        reader = split_lines(chain(self.lines(self.offset_of(line)), ["\n"]), self.delimiter)
-        done = 0
-        while rows := list(islice(reader, size)):
-            starts: Sequence[int] = range(line + done, line + reader.line_num)
-            if len(starts) != len(rows):
-                spans = (1 + sum(cell.count("\n") for cell in row) for row in rows[:-1])
-                starts = list(accumulate(spans, initial=starts[0]))
-            last, done = rows[-1], reader.line_num
-            if last and last[-1].endswith("\n\n") and line + done > self.text.count("\n") + 1:
-                raise self.fault(starts[-1], "a quote is opened and not closed.")
-            yield starts, rows
-
-    def rows(self, line: int = 1) -> Iterator[Row]:
-        """Less blank ones and comments."""
-        for starts, rows in self.batches(line, 20):
-            yield from (Row(*row) for row in zip(starts, rows, strict=True) if filled_width(row[1]))
+    def _read(self, start: int) -> pd.DataFrame:
+        """A row's surplus cells go into one, so that a long row does not widen them all."""
+        width = max(self.width, *(filled_width(row.cells) for row in self.top[: start + 1]))
+        rows = [[*row.cells[:width], "".join(row.cells[width:])] for row in self.rows(start)]
+        return pd.DataFrame(rows, dtype=object).fillna("")
 
     @cached_property
     def top(self) -> list[Row]:
@@ -152,34 +105,87 @@ class Sheet:
         widths = Counter(filled_width(row.cells) for row in self.body)
         return max(widths, key=lambda width: (widths[width], width))
 
-    @cached_property
-    def _body_line(self) -> int:
-        """The first line that cannot be the header."""
-        if not self.top:
-            return 1
-        for row in self.top[:10]:
-            if names_edges(row.cells) or names_nodes(row.cells):
-                return row.line + 1
-        full = [row for row in self.top if filled_width(row.cells) == self.width]
-        for row in full[:3]:
-            rest = row.cells[1:]
-            measured = any(map(is_number, rest)) and not counts_up(rest)
-            if measured or any(self._has(cell, row.line + 1, False) for cell in row.cells[:3]):
-                return row.line
-        return full[0].line + 1
-
     def mentions(self, word: str, below: int = 0, first_cell: bool = False) -> bool:
         """Whether `word` is a cell, or an item of a list in one, below the header and `below`."""
+        if not (word and self.top):
+            return False
         return self._has(word, max(self._body_line, below + 1), first_cell)
 
     def _has(self, word: str, line: int, first_cell: bool) -> bool:
-        marks = ",;|\t\"'[]\n" + (" " if self.delimiter == SPACES else self.delimiter)
-        start = self.offset_of(line)
-        pattern = re.compile(rf"{re.escape(word)}(?=(?:\.0)? *[{re.escape(marks)}])")
-        for match in pattern.finditer(self.text, start) if word else ():
-            before = "\n" + self.text[max(match.start() - 40, start) : match.start()]
-            if first_cell and before.rstrip(' "').endswith("\n"):
-                return True
-            if not first_cell and (before[-1] in marks or before.rstrip(" ")[-1] in marks):
-                return True
-        return False
+        """Among the first rows, and only then in the frame of the others."""
+        rows = (row.cells[: 1 if first_cell else None] for row in self.top if row.line >= line)
+        if any(word in _words(cells) for cells in rows):
+            return True
+        return any(word in own for own in self._later_words[: 1 if first_cell else None])
+
+    @cached_property
+    def _later_words(self) -> list[set[str]]:
+        if not next(self.rows(len(self.top)), None):
+            return []
+        start = self._likely_start
+        later = self.frame(start).iloc[len(self.top) - start :]
+        return [
+            set() if own.dtype.kind == "f" else _words(distinct_cells(own)[1])
+            for _, own in later.items()
+        ]
+
+    @cached_property
+    def _likely_start(self) -> int:
+        for start, row in enumerate(self.top[:10], 1):
+            if names_edges(row.cells) or names_nodes(row.cells):
+                return start
+        return next(i for i, row in enumerate(self.top) if filled_width(row.cells) == self.width)
+
+    @cached_property
+    def _body_line(self) -> int:
+        """The first line that cannot be the header."""
+        start = self._likely_start
+        if start and (names_edges(above := self.top[start - 1].cells) or names_nodes(above)):
+            return self.top[start - 1].line + 1
+        for row in self.top[start : start + 3]:
+            rest = row.cells[1:]
+            measured = any(map(is_number, rest)) and not counts_up(rest)
+            if measured or any(
+                own and self._has(own, row.line + 1, False) for own in row.cells[:3]
+            ):
+                return row.line
+        return self.top[start].line + 1
+
+
+def _words(cells: list[str]) -> set[str]:
+    lists = (_LIST_MARKS.split(cell) for cell in cells if not cell.isalnum())
+    return {*cells, *(item.strip() for own in lists for item in own)}
+
+
+class NamedSheet(Sheet):
+    """What a library has read. Its first row holds the names of its columns."""
+
+    unit = "row"
+
+    def __init__(self, name: str, table: Any, columns: Sequence[str] | None = None) -> None:
+        super().__init__(name)
+        frame = pd.DataFrame(table, columns=columns and list(columns))
+        check_size(name, values=frame.size)
+        self._titles, self.lines = [*map(str, frame.columns)], len(frame) + 1
+        self._frames[1] = frame = frame.set_axis(range(frame.shape[1]), axis=1)
+        for place in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]:
+            has_lists = any(isinstance(value, list | tuple | np.ndarray) for value in frame[place])
+            frame[place] = frame[place].map(partial(_cell, has_lists), na_action="ignore")
+
+    def rows(self, start: int = 0) -> Iterator[Row]:
+        yield from [Row(0, self._titles)][start:]
+        for first in range(max(start - 1, 0), self.lines - 1, SAMPLE_ROWS):
+            part = self._frames[1].iloc[first : first + SAMPLE_ROWS]
+            columns = (distinct_cells(own) for _, own in part.items())
+            cells = zip(*([words[code] for code in codes] for codes, words in columns), strict=True)
+            yield from (Row(line, list(own)) for line, own in enumerate(cells, first + 1))
+
+    _likely_start = _body_line = 1
+
+
+def _cell(as_list: bool, value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if as_list:
+        items = value if isinstance(value, list | tuple) else [value]
+        value = json.dumps(items, ensure_ascii=False, default=str)
+    return unicodedata.normalize("NFC", " ".join(str(value).splitlines()))

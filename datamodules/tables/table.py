@@ -1,28 +1,29 @@
-"""The rows under a header, read block by block into arrays."""
+"""A sheet whose header is known, and its columns as text, ids or numbers."""
 
-import io
 import logging
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain
-from operator import itemgetter
 
 import numpy as np
+import pandas as pd
 
 from bench.datamodules.ids import canonical_ids
 from bench.datamodules.tables.names import names_nodes
-from bench.datamodules.tables.numbers import NumberReader
-from bench.datamodules.tables.sheet import Row, Sheet, clean, filled_width
-from bench.datamodules.tables.words import WordCollector, Words
+from bench.datamodules.tables.sheet import (
+    NamedSheet,
+    Row,
+    Sheet,
+    clean,
+    distinct_cells,
+    filled_width,
+)
+from bench.datamodules.tables.values import are_dates, as_days, as_numbers
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
 
 BY_ORDER = -1  # the place of the ids, in a table that has none
-LARGE_TEXT = 1 << 20
-BATCH_CELLS = 1200  # so few rows at a time do not wake the garbage collector
 
 
 class Absent(BenchError):
@@ -35,69 +36,99 @@ class RaggedRow(BenchError):
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The chosen columns of every row of a file."""
+    """Some columns of a table as text. A cell is `words[codes[row, column]]`."""
 
-    name: str
-    lines: np.ndarray
-    ids: Words
-    text: Words
-    numbers: np.ndarray
+    table: "Table"
+    codes: np.ndarray
+    words: list[str]
 
-    @classmethod
-    def of_ids(
-        cls, name: str, ids: Words, first_line: int = 1, numbers: np.ndarray | None = None
-    ) -> "Cells":
-        """Rows that follow one another and hold no other text."""
-        nothing = np.empty((len(ids.codes), 0), np.int32)
-        lines = np.arange(first_line, first_line + len(ids.codes), dtype=np.int32)
-        return cls(name, lines, ids, Words(nothing, []), nothing if numbers is None else numbers)
+    def at(self, row: int, column: int = 0) -> str:
+        return self.words[self.codes[row, column]]
 
-    def fault(self, row: int, cause: str) -> BenchError:
-        return BenchError(f"{self.name}, line {self.lines[row]}: {cause}")
+    def row_of(self, word: str) -> int:
+        return int(np.argmax((self.codes == self.words.index(word)).any(axis=1)))
 
-    def node(self, row: int, column: int = 0) -> str:
-        return self.ids.words[self.ids.codes[row, column]]
+    def fault(self, word: str, cause: str) -> BenchError:
+        """On the first line that has this word."""
+        return self.table.fault(self.row_of(word), cause)
+
+    def respelled(self, words: list[str]) -> "Cells":
+        """With these in place of its words; those that have become equal share a code."""
+        if words == self.words:
+            return self
+        codes, distinct = pd.factorize(np.array(words, object))
+        return Cells(self.table, codes.astype(np.int32)[self.codes], distinct.tolist())
+
+    def within(self, groups: "Cells") -> "Cells":
+        """Each cell as group/cell."""
+        size = len(self.words)
+        codes, pairs = pd.factorize((groups.codes.astype(np.int64) * size + self.codes).ravel())
+        words = [f"{groups.words[p // size]}/{self.words[p % size]}" for p in pairs.tolist()]
+        return Cells(self.table, codes.astype(np.int32).reshape(self.codes.shape), words)
+
+    def distinct_rows(self, what: str, *values: np.ndarray) -> np.ndarray:
+        """The first row of each id. A later row for it must hold the same `values`."""
+        _, first, node = np.unique(self.codes[:, 0], return_index=True, return_inverse=True)
+        repeats = np.flatnonzero(first[node] != np.arange(len(node)))
+        for matrix in values:
+            differs = (matrix[repeats] != matrix[first[node[repeats]]]).any(axis=1)
+            for row in repeats[differs][:1]:
+                raise self.table.fault(
+                    row,
+                    f"a conflicting duplicate: node {self.at(row)!r} has other {what} on "
+                    f"{self.table.place(first[node[row]])}. Keep one row a node, its id first.",
+                )
+        return first
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A sheet whose header is known.
+    """The rows of a sheet from `start` on.
 
     Attributes:
-        sample: the first rows of data.
         ragged: whether rows may have fewer than `width` cells.
         row_ids: for a table without ids, the node of each row.
         guesses: how the header was found, which is told when the nodes are first read.
         graph: the column that says which graph a row is about, and has no other role.
         qualifies: whether ids are read as graph/id.
+        kind: the kind of its nodes in a graph of two kinds, whose ids are read as kind/id.
     """
 
     sheet: Sheet
     header: Row | None
-    sample: list[Row]
+    start: int
     width: int
     ragged: bool = False
     row_ids: list[str] | None = None
     guesses: list[str] = field(default_factory=list)
     graph: int | None = None
     qualifies: bool = False
+    kind: str = ""
 
     @classmethod
-    def below(cls, sheet: Sheet, header: Row | None, sample: list[Row], width: int) -> "Table":
-        if not sample:
+    def below(cls, sheet: Sheet, header: Row | None, start: int, width: int) -> "Table":
+        if not (sample := sheet.top[start:]):
             raise Absent(f"{sheet.name} has a header and no rows.")
-        if header is None:
-            return cls(sheet, None, sample, width)
+        if header is None or isinstance(sheet, NamedSheet):
+            return cls(sheet, header, start, width)
         named = filled_width(header.cells)
         firsts = [row.cells[0] for row in sample]
         one_longer = {filled_width(row.cells) for row in sample} == {named + 1}
         if one_longer and len(header.cells) == named and len(set(firsts)) == len(firsts):
             numbered = firsts == [str(number + 1) for number in range(len(firsts))]
             if numbered or not names_nodes(header.cells):  # R gives its row names no header
-                return cls(sheet, Row(header.line, ["", *header.cells]), sample, width)
+                return cls(sheet, Row(header.line, ["", *header.cells]), start, width)
         if width > named and len(header.cells) >= width:
             named = width  # columns without a name
-        return cls(sheet, header, sample, named)
+        return cls(sheet, header, start, named)
+
+    @property
+    def name(self) -> str:
+        return self.sheet.name
+
+    @property
+    def sample(self) -> list[Row]:
+        return self.sheet.top[self.start :]
 
     def column(self, place: int) -> list[str]:
         """One column of the sample."""
@@ -113,150 +144,142 @@ class Table:
         """A column's name in the header; empty if it has none."""
         return self.header.cells[place] if self.header and place < len(self.header.cells) else ""
 
-    def called(self, *places: int) -> str:
+    def called(self, *places: int, most: int = 8) -> str:
         """Columns as a message names them."""
         names = [repr(self.title(p)) if self.title(p) else str(p + 1) for p in places]
         listed = (
-            ", ".join(names) if len(names) < 9 else f"{names[0]} to {names[-1]} ({len(names):,})"
+            ", ".join(names)
+            if len(names) <= most
+            else f"{names[0]} to {names[-1]} ({len(names):,})"
         )
         return f"column{'s' * (len(names) > 1)} {listed}"
 
+    def place(self, row: int) -> str:
+        """Where a row of the frame is in the file, which takes a scan."""
+        found = next(self.sheet.rows(self.start + int(self.frame.index[row])))
+        return f"{self.sheet.unit} {found.line}"
+
+    def fault(self, row: int, cause: str) -> BenchError:
+        return BenchError(f"{self.name}, {self.place(row)}: {cause}")
+
+    def top_fault(self, cause: str) -> BenchError:
+        if isinstance(self.sheet, NamedSheet):
+            return BenchError(f"{self.name}: {cause}")
+        return self.sheet.fault((self.header or self.sample[0]).line, cause)
+
     @cached_property
-    def length(self) -> int:
-        """The number of rows, if none spans lines."""
-        rows = re.compile(r"^[ \t,;]*[^\s,;#%]", re.MULTILINE)
-        return sum(
-            1 for _ in rows.finditer(self.sheet.text, self.sheet.offset_of(self.sample[0].line))
-        )
+    def frame(self) -> pd.DataFrame:
+        """The sheet's rows are scanned only if a cell hints at a ragged row or another header."""
+        frame, last = self.sheet.frame(self.start), self.width - 1
+        if isinstance(self.sheet, NamedSheet):
+            return frame
+        frame = frame.reindex(columns=range(max(self.width, frame.shape[1])), fill_value="")
+        longest = max(range(self.width), key=lambda place: len(self.title(place)))
+        is_blank = frame.iloc[:, last:].isin(["", np.nan]).to_numpy()
+        titles = {self.title(longest), f"{self.title(longest)} "} if self.header else set()
+        if is_blank[:, 0].any() or not is_blank[:, 1:].all() or frame[longest].isin(titles).any():
+            is_data = [self._is_data(row) for row in self.sheet.rows(self.start)]
+            if len(is_data) != len(frame):
+                raise self.top_fault("its quotes do not pair up. Save it again as CSV.")
+            frame = frame.loc[is_data]
+        if frame.empty:
+            raise BenchError(f"{self.name} has no rows.")
+        return frame
 
-    def read(
-        self,
-        ids: Sequence[int],
-        text: Sequence[int] = (),
-        numbers: Sequence[int] = (),
-        decimal: str | None = None,
-        gaps: bool = False,
-    ) -> Cells:
-        """Every row's cells in the columns given: node ids, other text, and numbers.
-
-        With `gaps`, a missing number is NaN.
-        """
-        while ids and self.guesses:
-            log.info("%s: %s.", self.sheet.name, self.guesses.pop(0))
-        if len(ids) == 2 and not (text or numbers) and (pairs := self._numbered_pairs(ids)):
-            return pairs
-        reader = NumberReader(decimal, self.sheet.delimiter, gaps)
-        ids = [place for place in ids if place != BY_ORDER]
-        id_words, text_words = WordCollector(), WordCollector()
-        lines, values = [], []
-        for numbered, batch in self._batches():
-            id_words.add(_picked(batch, ids))
-            text_words.add(_picked(batch, text))
-            fault = partial(self._number_fault, numbered, numbers)
-            values.append(reader.read(_picked(batch, numbers), fault))
-            lines.append(np.fromiter(numbered, np.int32, len(batch)))
-        reader.finish()
-        rows = sum(map(len, lines))
-        if not rows:
-            raise BenchError(f"{self.sheet.name} has no rows.")
-        nodes, others = id_words.finish((rows, len(ids))), text_words.finish((rows, len(text)))
-        if self.row_ids is not None:
-            nodes = in_order(self.sheet.name, self.row_ids, rows)
-        result = Cells(
-            self.sheet.name,
-            np.concatenate(lines),
-            nodes.respelled(canonical_ids([clean(word) for word in nodes.words])),
-            others.respelled([clean(word) for word in others.words]),
-            np.concatenate(values).reshape(rows, len(numbers)),
-        )
-        if "" in result.ids.words:
-            raise result.fault(
-                result.ids.first_row(result.ids.words.index("")), "an id is missing."
-            )
-        for words in (result.ids, result.text):
-            for code in (code for code, word in enumerate(words.words) if "\n" in word):
-                cause = "a quoted cell runs on into the next line. Is a quote missing?"
-                raise result.fault(words.first_row(code), cause)
-        if self.qualifies and ids:
-            return replace(result, ids=result.ids.within(self.with_graphs(ids).text))
-        return result
-
-    def with_graphs(
-        self, ids: Sequence[int], numbers: Sequence[int] = (), decimal: str | None = None
-    ) -> Cells:
-        """Like `read`, with each row's graph, if any, for text."""
-        graph = [] if self.graph is None else [self.graph]
-        cells = replace(self, qualifies=False).read(ids, graph, numbers, decimal)
-        if "" in (words := cells.text.words):
-            raise cells.fault(cells.text.first_row(words.index("")), "the graph is missing.")
-        return replace(cells, text=cells.text.respelled(canonical_ids(words)))
-
-    def _numbered_pairs(self, ids: Sequence[int]) -> Cells | None:
-        """Large edge lists are mostly plain whole numbers, which pandas reads twice as fast."""
-        sheet, first = self.sheet, self.sample[0].line
-        row = re.escape(sheet.delimiter).join(["(?:0|[1-9][0-9]{0,8})"] * self.width) + "\n"
-        start = sheet.offset_of(first)
-        if len(sheet.text) < LARGE_TEXT or not re.compile(row).match(sheet.text, start):
-            return None
-        if re.compile(rf"\n(?!{row}|\Z)").search(sheet.text, start):
-            return None
-        import pandas as pd
-
-        body = io.BytesIO(sheet.text[start:].encode())
-        ends = pd.read_csv(body, sep=sheet.delimiter, header=None, dtype=np.int32)[[*ids]]
-        codes, nodes = pd.factorize(ends.to_numpy().ravel())
-        words = Words(codes.astype(np.int32).reshape(-1, 2), [*map(str, nodes.tolist())])
-        return Cells.of_ids(sheet.name, words, first)
-
-    def _number_fault(
-        self, lines: Sequence[int], columns: Sequence[int], index: int, cause: str
-    ) -> BenchError:
-        row, place = divmod(index, len(columns))
-        remedy = "" if "dataset.yaml" in cause else " Put a number there, or leave the column out."
-        return self.sheet.fault(lines[row], f"in {self.called(columns[place])}, {cause}{remedy}")
-
-    def _batches(self) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-        """Line numbers, and rows of exactly `width` cells."""
-        titles = [self.title(place) for place in range(self.width)]
-        longest = titles.index(title := max(titles, key=len))
-        for lines, rows in self.sheet.batches(self.sample[0].line, 1 + BATCH_CELLS // self.width):
-            if set(map(len, rows)) == {self.width}:
-                cells = [row[longest] for row in rows]
-                if all(cells) and not (title and title in "\n".join(cells)):
-                    yield lines, rows  # none is blank, or the header again
-                    continue
-            filled = (Row(*row) for row in zip(lines, rows, strict=True) if filled_width(row[1]))
-            if fitted := list(filter(None, map(self._fitted, filled))):
-                yield [row.line for row in fitted], [row.cells for row in fitted]
-
-    def _fitted(self, row: Row) -> Row | None:
-        """The row with exactly `width` cells; None for a comment or a repeat of the header."""
+    def _is_data(self, row: Row) -> bool:
+        """Not a comment, nor a repeat of the header."""
         cells, width = row.cells, self.width
         if self.header and cells[0].strip() == self.header.cells[0]:
             repeated = [clean(cell) for cell in cells] == self.header.cells
             if repeated and not all(cell.isdigit() for cell in self.header.cells):
-                return None
-        if len(cells) == width:
-            return row
-        if filled_width(cells) <= width and (self.ragged or len(cells) > width):
-            return Row(row.line, (cells + [""] * width)[:width])
+                return False
+        if filled_width(cells) <= width and (self.ragged or len(cells) >= width):
+            return True
         if cells[0].lstrip().startswith(("#", "%", "//")):
-            return None
+            return False
         found = max(filled_width(cells), min(len(cells), width))
         model = "the header has" if self.header else "most rows have"
         cause = f"a ragged row: it has {found} cell{'s' * (found > 1)} where {model} {width}."
         raise RaggedRow(*self.sheet.fault(row.line, cause).args)
 
+    def text(self, places: Sequence[int]) -> Cells:
+        codes, words = np.empty((len(self.frame), len(places)), np.int32), list[str]()
+        for column, place in enumerate(places):
+            own, found = distinct_cells(self.frame[place])
+            codes[:, column] = own + len(words)
+            words += found
+        cells = Cells(self, codes, []).respelled([*map(clean, words)])
+        for word in (word for word in cells.words if "\n" in word):
+            raise cells.fault(word, "a quoted cell runs on into the next line. Is a quote missing?")
+        return cells
 
-def _picked(rows: list[list[str]], places: Sequence[int]) -> list[str]:
-    if len(places) < 2:
-        return [row[place] for place in places for row in rows]
-    return list(chain.from_iterable(map(itemgetter(*places), rows)))
+    def ids(self, *places: int) -> Cells:
+        while self.guesses:
+            log.info("%s: %s.", self.name, self.guesses.pop(0))
+        if self.row_ids is None:
+            cells = self.text(places)
+        elif len(self.row_ids) == len(self.frame):
+            cells = Cells(self, np.arange(len(self.frame), dtype=np.int32)[:, None], self.row_ids)
+        else:
+            raise BenchError(
+                f"{self.name} has no ids and {len(self.frame):,} rows, for {len(self.row_ids):,} "
+                "nodes. Give each node a row."
+            )
+        cells = cells.respelled(canonical_ids(cells.words))
+        if "" in cells.words:
+            raise cells.fault(
+                "", f"{'the graph' if places == (self.graph,) else 'an id'} is missing."
+            )
+        if self.kind:
+            return replace(cells, words=[f"{self.kind}/{word}" for word in cells.words])
+        return cells.within(self.graphs()) if self.qualifies else cells
+
+    def graphs(self) -> Cells:
+        assert self.graph is not None
+        return replace(self, row_ids=None, qualifies=False, kind="").ids(self.graph)
+
+    def numbers(
+        self,
+        places: Sequence[int],
+        decimal: str | None = None,
+        day_first: bool | None = None,
+        gaps: bool = True,
+    ) -> np.ndarray:
+        """float32, with NaN for a gap. A date is its days since 1970."""
+        values = np.empty((len(self.frame), len(places)), np.float32)
+        kinds, are_read = self.frame.dtypes.tolist(), decimal != "," or not self.sheet.delimiter
+        texts = [p for p in places if not (are_read and kinds[p].kind in "biuf")]
+        dates = [place for place in texts if are_dates(self.column(place))]
+        plain = [place for place in texts if place not in dates]
+        cells = self.text(plain)
+        whole = ["0"] if len(texts) < len(places) else []  # those that pandas has read
+        fault = partial(self._bad_cell, cells, plain)
+        numbers = as_numbers(cells.words + whole, decimal, self.sheet.delimiter, fault)
+        columns = dict(zip(plain, cells.codes.T, strict=True))
+        for index, place in enumerate(places):
+            if place in columns:
+                column = numbers[columns[place]]
+            elif place in dates:
+                own = self.text([place])
+                column = as_days(own.words, day_first, partial(self._bad_cell, own, [place]))[
+                    own.codes[:, 0]
+                ]
+            else:
+                column = self.frame[place].to_numpy(float, na_value=np.nan)
+            for row in np.flatnonzero(np.abs(column) > np.finfo(np.float32).max)[:1]:
+                word = self.text([place]).at(row)
+                raise self.fault(row, f"in {self.called(place)}, {word!r} is too large.")
+            for row in () if gaps else np.flatnonzero(np.isnan(column))[:1]:
+                raise self.fault(row, f"in {self.called(place)}, the value is missing.")
+            values[:, index] = column
+        return values
+
+    def _bad_cell(self, cells: Cells, places: list[int], word: str, cause: str) -> BenchError:
+        place = places[int(np.argmax(cells.codes[cells.row_of(word)] == cells.words.index(word)))]
+        remedy = "" if "dataset.yaml" in cause else " Correct it, or leave the column out."
+        return cells.fault(word, f"in {self.called(place)}, {cause}{remedy}")
 
 
-def in_order(name: str, ids: list[str], rows: int) -> Words:
-    if len(ids) != rows:
-        raise BenchError(
-            f"{name} has no ids and {rows:,} rows, for {len(ids):,} nodes. Give each node a row."
-        )
-    return Words(np.arange(rows, dtype=np.int32)[:, None], ids)
+def table_of(name: str, columns: dict[str, Sequence[object] | np.ndarray]) -> Table:
+    sheet = NamedSheet(name, columns)
+    return Table.below(sheet, sheet.top[0], 1, len(columns))

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from bench.datamodules.limits import check_size
-from bench.datamodules.tables.workbook import workbook_text
 from bench.errors import BenchError
 
 ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 utf_32_le utf_32_be cp1252".split()  # noqa: SIM905
@@ -40,16 +39,6 @@ def read_bytes(path: Path) -> bytes:
     except Exception as error:  # each kind of compression has its own
         kind = {".gz": "gzip"}.get(path.suffix.lower(), "compressed")
         raise BenchError(f"{path} is a damaged {kind} file ({error}). Pack it again.") from None
-
-
-def read_text(
-    path: Path, encoding: str | None = None, sheet: str | None = None, usual_sheet: str = ""
-) -> tuple[str, bool]:
-    """The text, and whether it is one sheet of a workbook, as CSV."""
-    content = read_bytes(path)
-    if is_workbook := content.startswith(b"PK\x03\x04"):
-        content, encoding = workbook_text(str(path), content, sheet, usual_sheet).encode(), "utf-8"
-    return decode(str(path), content, encoding), is_workbook
 
 
 def _member(path: Path, packed: io.BytesIO) -> Any:

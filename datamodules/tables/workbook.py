@@ -1,7 +1,7 @@
-"""One sheet of an .xlsx workbook as CSV text, a line for each row."""
+"""One sheet of an .xlsx workbook."""
 
-import csv
 import io
+import unicodedata
 import warnings
 import zipfile
 from itertools import islice
@@ -9,29 +9,36 @@ from typing import Any
 
 from bench.datamodules.limits import check_size
 from bench.datamodules.tables.names import names_edges, names_nodes
+from bench.datamodules.tables.sheet import Row, Sheet
 from bench.errors import BenchError
 
 
-def workbook_text(name: str, content: bytes, sheet: str | None, usual_sheet: str) -> str:
-    """The sheet named `sheet`; else the one named `usual_sheet`, or the only one with a table."""
+def read_workbook(
+    name: str, content: bytes, sheet: str | None, usual_sheet: str
+) -> tuple[Sheet, list[str]]:
+    """The sheet named `sheet`; else the one named `usual_sheet`, or the only one with a table.
+
+    Also gives the titles of the other sheets.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_size(name, bytes=sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-            rows = _rows(name, content, sheet, usual_sheet)
+            rows, [title, *others] = _rows(name, content, sheet, usual_sheet)
     except BenchError:
         raise
     except Exception as error:  # openpyxl raises many kinds on a damaged file
         raise BenchError(f"{name} is not a readable .xlsx workbook ({error}).") from None
     width = max(map(len, rows), default=0)
     check_size(name, values=width * len(rows))
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
-    return text.getvalue()
+    filled = [Row(line, row + [""] * (width - len(row))) for line, row in enumerate(rows, 1)]
+    return Sheet(f"{name} ({title})" if others else name, filled), others
 
 
-def _rows(name: str, content: bytes, sheet: str | None, usual_sheet: str) -> list[list[str]]:
+def _rows(
+    name: str, content: bytes, sheet: str | None, usual_sheet: str
+) -> tuple[list[list[str]], list[str]]:
     from openpyxl import load_workbook
 
     results, formulas = (
@@ -53,7 +60,7 @@ def _rows(name: str, content: bytes, sheet: str | None, usual_sheet: str) -> lis
     return [
         [_text(typed if result is None else result) for result, typed in zip(*pair, strict=True)]
         for pair in zip(results[chosen[0]].values, formulas[chosen[0]].values, strict=True)
-    ]
+    ], list(dict.fromkeys(chosen + filled))
 
 
 def _has_header(page: Any) -> bool:
@@ -62,4 +69,4 @@ def _has_header(page: Any) -> bool:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else " ".join(str(value).splitlines())
+    return "" if value is None else unicodedata.normalize("NFC", " ".join(str(value).splitlines()))

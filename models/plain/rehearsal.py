@@ -75,6 +75,7 @@ def _examined(build: Build, shortcuts: bool, if_they_pay: bool = False) -> Trait
     optimizer = model.configure_optimizers()
     traits = Traits(
         reads_labels="y_train" in model.named,
+        reads_weights=model.takes_data or "edge_weight" in model.named,
         optimizer=type(optimizer).__name__ if model.has_optimizer else "",
         hidden_channels=model.hidden_channels,
         needs_first_call=model.makes_parameters,

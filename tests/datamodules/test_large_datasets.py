@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from bench.datamodules.builtin import ogb
+from bench.datamodules.builtin import large
 from bench.datamodules.catalog import DATASETS, group_members, load_graph
-from bench.datamodules.download import web
+from bench.datamodules.download import fetching
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
 
@@ -56,7 +56,7 @@ def mirror(tmp_path, monkeypatch):
     write_mirror(tmp_path / "mirror")
     monkeypatch.setenv("BENCH_MIRROR", str(tmp_path / "mirror"))
     monkeypatch.setattr(logging.getLogger("bench"), "propagate", True)
-    monkeypatch.setattr(ogb, "CHUNK", 3)
+    monkeypatch.setattr(large, "CHUNK", 3)
     return tmp_path / "mirror"
 
 
@@ -77,12 +77,39 @@ def test_each_layout_gives_its_graph_and_split(mirror, tmp_path, caplog, name):
     assert "12 nodes, not " in caplog.text
 
 
+@pytest.mark.parametrize("name", group_members("standard"))
+def test_the_standard_graphs_are_read_as_pyg_reads_them(mirror, tmp_path, caplog, name):
+    from torch_geometric.io import read_npz
+
+    (file,) = DATASETS[name].files
+    (path := mirror / file.path).parent.mkdir()
+    classes, masks = np.arange(12) % 3, np.eye(3, dtype=bool).repeat(4, 1)
+    if is_shchur := "shchur" in file.url:
+        matrices = {
+            "adj": sp.csr_array((np.ones(8), PAIRS.T), (12, 12)),
+            "attr": sp.csr_array(3.0 * Y),
+        }
+        pieces = "data", "indices", "indptr", "shape"
+        arrays = {f"{key}_{p}": getattr(own, p) for key, own in matrices.items() for p in pieces}
+        np.savez(path, **arrays, labels=classes, metadata=np.array({}))
+    else:
+        arrays = {f"{part}_masks": masks[[i]] for i, part in enumerate(("train", "val", "test"))}
+        np.savez(path, node_features=X, node_labels=classes, edges=PAIRS, **arrays)
+    graph = load_graph(name, data_dir=tmp_path / "cache")
+    assert np.array_equal(graph.features, read_npz(path).x if is_shchur else X)
+    assert (graph.adjacency.nnz, graph.labels.indices.tolist()) == (16, classes.tolist())
+    assert graph.default_split.kind == ("random" if is_shchur else "published")
+    assert "12 nodes, not " in caplog.text
+
+
 def test_files_come_out_of_the_makers_archive(mirror, tmp_path, monkeypatch):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for path in (mirror / "ogb/arxiv").rglob("*.gz"):
             archive.write(path, path.relative_to(mirror / "ogb"))
     expected, asked = load_graph("ogbn-arxiv", data_dir=mirror), []
-    monkeypatch.setattr(web, "download", lambda *call: asked.append(call) or content.getvalue())
+    monkeypatch.setattr(
+        fetching, "download", lambda *call: asked.append(call) or content.getvalue()
+    )
     monkeypatch.delenv("BENCH_MIRROR")
     monkeypatch.delenv("BENCH_OFFLINE")
     assert load_graph("ogbn-arxiv", data_dir=tmp_path).fingerprint == expected.fingerprint
@@ -97,6 +124,8 @@ def test_files_of_another_layout_are_refused(mirror):
 
 def test_only_their_own_groups_download_them():
     large = {name for name, entry in DATASETS.items() if entry.counts}
-    assert large == {*group_members("inductive"), *group_members("ogb")}
+    assert large == {
+        name for own in ("standard", "inductive", "ogb") for name in group_members(own)
+    }
     for group in "all", "citation", "multilabel", "heterophilous":
         assert large.isdisjoint(group_members(group))

@@ -18,9 +18,8 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from bench.datamodules.download import web, wheel
-from bench.datamodules.download.cache import ensure_files
-from bench.datamodules.download.remote import RemoteFile, sha256
+from bench.datamodules.download import fetching
+from bench.datamodules.download.files import RemoteFile, ensure_files, sha256
 from bench.errors import DataUnavailable
 from bench.host import cache_dir
 
@@ -65,8 +64,8 @@ def server(monkeypatch):
     monkeypatch.delenv("BENCH_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
-    monkeypatch.setattr(web, "silences", Counter())
-    monkeypatch.setattr(web, "unreachable", {})
+    monkeypatch.setattr(fetching, "silences", Counter())
+    monkeypatch.setattr(fetching, "unreachable", {})
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.answers = [], [DATA]
         server.url = f"http://127.0.0.1:{server.server_port}"
@@ -117,7 +116,7 @@ def test_passing_faults_are_retried(server, tmp_path):
 
 
 def test_a_silent_host_is_waited_for_with_one_file_only(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(web, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(fetching, "SILENCE_SECONDS", 0.05)
     server.answers = ["silent"]
     other = RemoteFile("set/b.csv", f"{server.url}/up/b.csv", sha256(DATA))
     with pytest.raises(DataUnavailable, match="cannot reach"):
@@ -126,7 +125,7 @@ def test_a_silent_host_is_waited_for_with_one_file_only(server, tmp_path, monkey
 
 
 def test_an_endless_answer_is_cut_short(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(web, "MAX_BYTES", 1000)
+    monkeypatch.setattr(fetching, "MAX_BYTES", 1000)
     server.answers = [DATA * 1000]
     with pytest.raises(DataUnavailable, match="far larger"):
         ensure_files("set", [server.file], tmp_path)
@@ -207,14 +206,14 @@ def fake_pip(tmp_path, monkeypatch):
     )
     monkeypatch.chdir(home)
     monkeypatch.setenv("PYTHONPATH", str(home))
-    monkeypatch.setattr(wheel, "failures", [])
+    monkeypatch.setattr(fetching, "failures", [])
     return home
 
 
 def test_the_wheel_is_the_last_resort(server, tmp_path, monkeypatch, fake_pip):
     content = zipped({"pkg/a.csv": DATA.replace(b"\n", b"\r\n")})
     (fake_pip / "given.whl").write_bytes(content)
-    monkeypatch.setattr(wheel, "WHEEL", replace(wheel.WHEEL, sha256=sha256(content)))
+    monkeypatch.setattr(fetching, "WHEEL", replace(fetching.WHEEL, sha256=sha256(content)))
     server.answers = [404]
     for name in "ab":
         ensure_files("set", [replace(server.file, path=name, in_wheel="pkg/a.csv")], tmp_path)

@@ -1,9 +1,9 @@
 """However a graph's tables are saved, they give the graph that was meant."""
 
+import csv
 import gzip
 import io
 import random
-from unittest.mock import patch
 
 import numpy as np
 import openpyxl
@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.datamodules.tables import sheet, table
+from bench.datamodules.tables.delimited import TextSheet
 from bench.datamodules.tables.header import find_table
 
 IDS = {
@@ -103,33 +103,23 @@ def test_any_mix_of_habits_gives_the_graph_that_was_meant(read, seed):
     assert_is(read(files, weighted=True), *meant)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_size_of_a_block_changes_nothing(read, monkeypatch, seed):
-    monkeypatch.setattr(sheet, "BLOCK", 40)
-    monkeypatch.setattr(table, "BATCH_CELLS", 5)
-    monkeypatch.setattr(table, "LARGE_TEXT", 0)
-    files, *meant = saved_graph(seed)
-    assert_is(read(files, weighted=True), *meant)
+CELLS = ["1", "01", "2.50", "", "NA", "é", "a b", 'say "hi"', "x,y", "12345678", "long" * 9]
 
 
 @given(
-    st.lists(
-        st.sampled_from(["1,2", "10,0", "2,10", "01,5", "3,4.0", "", "# 1,2", "5,12345678901"])
-    ),
-    st.sampled_from(["", "source,target\n", "target,source\n"]),
-    st.sampled_from(",\t |"),
+    st.lists(st.tuples(*[st.sampled_from(CELLS)] * 2), max_size=9),
+    st.sampled_from(",\t;|"),
+    st.sampled_from(["", "\n# a note\n", "source,target\n", ",\n"]),
 )
-def test_a_large_edge_list_is_read_like_a_small_one(rows, header, mark):
-    text = header + "".join(f"{row}\n" for row in ["7,1", "1,8", *rows])
-    edges = find_table(sheet.Sheet("edges", text.replace(",", mark)), edges=True)
-
-    def cells():
-        found = edges.read([1, 0])
-        return found.ids.words, found.ids.codes.tolist(), found.lines.tolist()
-
-    with patch.object(table, "LARGE_TEXT", 0):
-        as_large = cells()
-    assert as_large == cells()
+def test_rows_below_the_sample_are_read_as_they_were_written(later, mark, between):
+    rows = [(str(n), str(n + 1)) for n in range(210)] + [row for row in later if any(row)]
+    csv.writer(text := io.StringIO(), delimiter=mark, lineterminator="\n").writerows(rows)
+    written = "source,target\n".replace(",", mark) + text.getvalue()
+    written = written.replace("\n205", "\n" + between.replace(",", mark) + "205", 1)
+    table = find_table(TextSheet("edges", written), edges=True)
+    cells = table.text([0, 1])
+    assert [tuple(cells.words[code] for code in row) for row in cells.codes] == rows
+    assert table.place(len(rows) - 1) == f"line {written.count(chr(10))}"
 
 
 def test_the_order_of_rows_and_the_layout_of_labels_leave_the_fingerprint(read):

@@ -77,12 +77,6 @@ def test_what_may_be_a_slip_is_said(read, caplog, monkeypatch, files, warning):
     assert warning in caplog.text
 
 
-def test_weights_are_used_only_on_request(read):
-    files = {"edges.csv": "source,target,weight\na,b,2\nb,a,2\nb,c,0.5\n"}
-    assert read(files).adjacency.data.tolist() == [1, 1, 1, 1]
-    assert read(files, weighted=True).adjacency.data.tolist() == [2, 2, 0.5, 0.5]
-
-
 def test_the_task_is_detected_and_can_be_set(read):
     files = {"labels.csv": "node,label\na,p\nb,q\n"}
     assert read(files).task == "multiclass"
@@ -158,7 +152,7 @@ def test_the_sheet_with_a_table_is_read_and_doubt_is_refused(read):
 FAULTS = [
     ("features.csv", "node,f\na,1\n\n# note\nb,abc\n", "line 5: in column 'f', 'abc' is not a"),
     ("features.csv", "a,oops,1\nb,2,3\nc,4,5\n", "line 1: in column 2, 'oops' is not a"),
-    ("features.csv", "node,f\na,1\nb,inf\n", "line 3: in column 'f', 'inf' is not a finite"),
+    ("features.csv", "node,f\na,1\nb,inf\n", "line 3: in column 'f', 'inf' is too large"),
     ("features.csv", "node,f\na,1_0\n", "line 2: in column 'f', '1_0' is not a"),
     ("features.csv", "node,f\na,1e60\n", "line 2: in column 'f', '1e60' is too large"),
     ("features.csv", "node,f,g\na,1,2\nb,3\nc,4,5\n", "line 3: a ragged row"),
@@ -190,7 +184,7 @@ FAULTS = [
     ("edges.csv.gz", gzip.compress(b"a,b\nb,c\n")[:-9], "damaged gzip"),
     ("edges.csv", "", "is empty"),
     ("edges.csv", "source,target\n", "has a header and no rows"),
-    ("labels.csv", "node,label\na,\nb,\n", "lines 2 to 3: no labelled node"),
+    ("labels.csv", "node,label\na,\nb,\n", "has no labelled node"),
     ("labels.csv", "node,p,q\na,0,0\nb,0,0\n", "no labelled node"),
     ("labels.csv", "node,p,q,r\na,1,0,0\nb,0,2,1\n", "line 3: in the column of label 'q', '2'"),
     ("labels.csv", "node,p,q\na,1,0\nb,,1\n", "line 3: in the column of label 'p', the 0 or 1"),
@@ -230,8 +224,11 @@ def test_a_fault_is_named_with_its_file_and_line(read, name, content, message):
         ({"labels.csv": "a,p\nb,p\n"}, {}, "'p' is the only label"),
         ({"labels.csv": "a,p\nb,p\na,q\n"}, {"task": "multiclass"}, "line 3: node 'a' has several"),
         ({}, {"weighted": True}, "line 1: data.weighted=true needs a third column"),
-        ({"edges.csv": "a,b,1\nb,c,-1\n"}, {"weighted": True}, "line 2: the weight -1 is not"),
-        ({"edges.csv": "a,b,1\nb,c,1\nb,a,2"}, {"weighted": True}, "line 3: .* weight on line 1"),
+        (
+            {"edges.csv": "a,b,1\nb,c,-1\n"},
+            {"weighted": True},
+            "line 2: the weight -1 is negative.*data.weighted=false",
+        ),
         ({"edges.csv": "7,8\n8,9\n", "labels.csv": "007,p\n8,q\n"}, {}, "which has '7' instead"),
         ({"edges.csv": "1,2\n2,3\n", "labels.csv": "0,p\n1,q\n2,p\n"}, {}, "from 0 and the other"),
     ],

@@ -31,7 +31,10 @@ def test_sparse_tensors():
     data.x = data.x.detach().to_sparse()
     data.adj_t = torch.tensor([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]]).to_sparse()
     del data.edge_index
-    assert load_graph(data).fingerprint == load_graph(small()).fingerprint
+    assert (
+        load_graph(data).fingerprint
+        == load_graph(small(), DataSettings(weighted=False)).fingerprint
+    )
 
 
 def test_a_dataset_with_half_a_split_gets_the_random_one():
