@@ -50,8 +50,9 @@ def label_choices(table: Table, places: list[int], is_labels: bool) -> tuple[lis
             return [places], False
     elif is_labels:
         items = [item for cell in table.column(places[0]) for item in items_of(cell) or [""]]
-        if len(set(items)) < max(FEWEST_ROWS, len(items) / 2):
-            return [places], bool(exact)  # plainly classes, so the file is spared a second reading
+        are_numbers = all(is_number(item) for item in items if item.lower() not in MISSING)
+        if are_numbers or len(set(items)) < max(FEWEST_ROWS, len(items) / 2):
+            return [places], bool(exact)  # unlike names
 
     similar = [p for p in places if (_USUAL - {"y"}) & {*names.words(table.title(p))[-1:]}]
     open_to_any = [*exact, *similar, *(places if is_labels and len(places) == 1 else ())]

@@ -1,3 +1,6 @@
+import bz2
+import gzip
+import lzma
 import tempfile
 from pathlib import Path
 
@@ -29,3 +32,21 @@ def read(tmp_path_factory):
         return load_graph(folder, DataSettings(**data))
 
     return read
+
+
+PACKERS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
+
+
+@pytest.fixture(scope="session")
+def write(tmp_path_factory):
+    root = tmp_path_factory.mktemp("published")
+
+    def write(files):
+        folder = Path(tempfile.mkdtemp(dir=root))
+        for name, content in files.items():
+            path, raw = folder / name, content if isinstance(content, bytes) else content.encode()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(PACKERS.get(path.suffix, bytes)(raw))
+        return folder
+
+    return write

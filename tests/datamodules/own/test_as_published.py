@@ -1,15 +1,11 @@
 """One made-up graph, written in the layouts in which real ones are published."""
 
-import bz2
-import gzip
 import io
 import json
 import logging
-import lzma
 import os
 import random
 import re
-import tempfile
 from pathlib import Path
 
 import networkx as nx
@@ -309,22 +305,6 @@ LAYOUTS = {
         X,
     ),
 }
-PACKERS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
-
-
-@pytest.fixture(scope="module")
-def write(tmp_path_factory):
-    root = tmp_path_factory.mktemp("published")
-
-    def write(files):
-        folder = Path(tempfile.mkdtemp(dir=root))
-        for name, content in files.items():
-            path, raw = folder / name, content if isinstance(content, bytes) else content.encode()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(PACKERS.get(path.suffix, bytes)(raw))
-        return folder
-
-    return write
 
 
 @pytest.fixture
@@ -361,9 +341,9 @@ def test_a_layout_gives_the_graph_and_says_where_it_came_from(write, layout):
 def test_packed_and_as_windows_saves_it(write, layout):
     rng, (files, *meant) = random.Random(layout), LAYOUTS[layout]
     changed = {
-        name.removesuffix(".gz") + rng.choice([*PACKERS]): text.replace("\n", "\r\n").encode(
-            rng.choice(["utf-8-sig", "utf-16"])
-        )
+        name.removesuffix(".gz") + rng.choice([".gz", ".bz2", ".xz"]): text.replace(
+            "\n", "\r\n"
+        ).encode(rng.choice(["utf-8-sig", "utf-16"]))
         for name, text in files.items()
         if isinstance(text, str)
     }

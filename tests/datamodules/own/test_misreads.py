@@ -58,7 +58,7 @@ FLAGS = np.c_[Y == 1, (Y == 1) & (np.arange(N) % 2 == 0) | (Y == 2)].astype(int)
 @pytest.mark.parametrize(
     "files",
     [
-        {"labels.csv": table(node=IDS, spam=FLAGS[:, 0], bot=FLAGS[:, 1])},
+        {"labels.csv": table(node=IDS, bot=FLAGS[:, 0], spam=FLAGS[:, 1])},
         {"labels.csv": table(node=IDS, y=FLAGS.tolist())},
         {"labels.csv": "", "y.npy": saved(np.save, FLAGS), "dataset.yaml": "labels: y.npy"},
     ],
@@ -162,7 +162,7 @@ def test_a_date_is_a_number(load, form):
 
 def test_a_date_with_two_readings_is_a_question(load):
     files = {"features.csv": table(node=IDS, joined=[f"0{1 + c}/02/1970" for c in Y])}
-    with pytest.raises(BenchError, match="line 2: .*day or the month first"):
+    with pytest.raises(BenchError, match=r"line 2: .*day or the month first"):
         load(files)
     graph = load(files | {"dataset.yaml": "features: {day_first: true}"})
     assert graph.features[:, 0].tolist() == (31 + Y).tolist()
@@ -230,7 +230,7 @@ def test_weights_are_used_and_add_up(load):
     plain = load(edge_file("source target weight", rows), weighted=False)
     assert plain.adjacency.data.tolist() == [1] * 8
     assert load(edge_file("source target year", rows)).fingerprint == plain.fingerprint
-    with pytest.raises(BenchError, match="line 2: the weight -2 is negative.*data.weighted=false"):
+    with pytest.raises(BenchError, match=r"line 2: the weight -2 is negative.*data.weighted=false"):
         load(edge_file("source target weight", [(0, 1, -2)]))
 
 
