@@ -31,9 +31,8 @@ def clean_adjacency(edges: Edges, nodes: int) -> tuple[sp.csr_array, dict[str, i
     sources, targets = edges.sources[proper], edges.targets[proper]
     # One sortable key an edge: its unordered pair, then its direction in the lowest bit.
     keys = np.minimum(sources, targets).astype(np.int64)
-    keys *= nodes
-    keys += np.maximum(sources, targets)
-    keys <<= 1
+    keys <<= 32
+    keys += np.maximum(sources, targets) << 1
     keys += sources > targets
     del sources, targets
     if edges.weights is None:
@@ -57,19 +56,20 @@ def clean_adjacency(edges: Edges, nodes: int) -> tuple[sp.csr_array, dict[str, i
         values = np.where(is_kept | starts_of_runs(values), values, 0)
         values = np.bincount(np.cumsum(is_kept) - 1, values).astype(np.float32)
 
-    keys = keys[kept]
-    low = (keys // (2 * nodes)).astype(np.int32)
-    high = (keys % (2 * nodes)).astype(np.int32) >> 1
+    # As two halves, keys are a column and then a row. Sorting them is far quicker than SciPy is.
+    arcs = keys[kept].view("<i4").reshape(-1, 2)
+    del keys, kept, new_arc, new_pair, proper
+    is_backward = (arcs[:, 0] & 1).astype(bool)
+    arcs[:, 0] >>= 1
     if edges.directed:
-        backward = (keys & 1).astype(bool)
-        low, high = np.where(backward, high, low), np.where(backward, low, high)
-    del keys
-    adjacency = sp.csr_array((values, (low, high)), shape=(nodes, nodes))
-    del values, low, high
-    if not edges.directed:
-        adjacency = sp.csr_array(adjacency + adjacency.T)
-    adjacency.sort_indices()
-    return adjacency, counts
+        arcs[is_backward] = arcs[is_backward, ::-1]
+    else:
+        arcs, values = np.concatenate([arcs, arcs[:, ::-1]]), np.tile(values, 2)
+    keys = arcs.view("<i8")[:, 0]
+    values = values if edges.weights is None else values[keys.argsort()]
+    keys.sort()
+    starts = keys.searchsorted(np.arange(nodes + 1, dtype=np.int64) << 32).astype(np.int32)
+    return sp.csr_array((values, arcs[:, 0].copy(), starts), (nodes, nodes)), counts
 
 
 def starts_of_runs(values: np.ndarray) -> np.ndarray:

@@ -22,6 +22,8 @@ def canonical_ids(words: Sequence[str]) -> list[str]:
 
     All else stays as it is, so 007 is not 7, and 1.10 is not 1.1.
     """
+    if (joined := "".join(words)).isascii() and joined.isalnum():
+        return list(words)
     # Beside 1.001, 1.000 is not the number 1.
     thousands = any(_THOUSANDS.fullmatch(word) for word in filterfalse(str.isalnum, words))
     return [w if w.isalnum() and w.isascii() else _whole_number(w, thousands) for w in words]
@@ -50,6 +52,9 @@ def natural_order(names: Sequence[str]) -> np.ndarray:
     joined, sizes = "".join(names), np.fromiter(map(len, names), np.int32, len(names))
     if joined.isascii() and joined.isdigit() and 0 < sizes.min() <= sizes.max() <= 18:
         return np.lexsort((-sizes, np.fromiter(map(int, names), np.int64, len(names))))
+    stem = re.split("[0-9]", names[0])[0] if len(names) > 1 else ""
+    if stem and min(names).startswith(stem) and max(names).startswith(stem):  # n1, n2 and so on
+        return natural_order([name[len(stem) :] for name in names])
     keys = [f"{_DIGITS.sub(_padded, name)}\0{name}" for name in names]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
 

@@ -203,7 +203,7 @@ def likelier_ends(table: Table, file: EdgesFile) -> tuple[int, int] | None:
     if _are_paired(table, *taken):
         return None
     rows = table.frame.iloc[:: 1 + len(table.frame) // SAMPLED_ROWS]  # the file may be sorted
-    values = [{*map(str.strip, distinct_cells(rows[p])[1])} for p in range(min(table.width, 5))]
+    values = [{*map(str.strip, distinct_cells(rows[[p]])[1])} for p in range(min(table.width, 5))]
 
     def likeness(pair: Sequence[int]) -> float:
         few, many = sorted((values[place] for place in pair), key=len)

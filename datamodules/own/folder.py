@@ -98,6 +98,7 @@ def _read(name: str, roles: Roles, data: DataSettings) -> Graph:
     stated = "directed" in manifest.model_fields_set
     directed = manifest.directed if stated else edge_part.directed or data.direction != "undirected"
     sources, targets = nodes.of(ends).T
+    roles.known.clear()  # to spare memory
     graph = assemble(
         name,
         Edges(sources, targets, edges.weights, directed),
@@ -209,7 +210,7 @@ def _titles(found: list[Rows], files: dict[str, list[Cells]], nodes: Nodes) -> l
         if (
             rows.table
             and rows.ids
-            and len(own := rows.table.text(rows.places[:1]).words) == len(nodes.ids)
+            and len(own := rows.table.text(rows.places[:1]).in_order) == len(nodes.ids)
         ):
             return [own[row] for row in nodes.of(files["nodes"][0])[:, 0].argsort()]
     return []

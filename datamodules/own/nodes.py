@@ -3,7 +3,9 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -44,7 +46,7 @@ class Nodes:
             _compare(
                 every[0], words[has["edges"] & ~has[role]], own, words[has[role] & ~has["edges"]]
             )
-        hashtags = any(word[0] in "#%" for word in words[uses > 1])
+        hashtags = cache(lambda: any(word[0] in "#%" for word in words[uses > 1]))
         for word in words[in_files == 1]:
             if cause := _suspicion(word, hashtags):
                 raise _fault_at(every, word, cause)
@@ -69,11 +71,11 @@ def _fault_at(members: list[Cells], word: str, cause: str) -> BenchError:
     return next(cells for cells in members if word in cells.words).fault(word, cause)
 
 
-def _suspicion(word: str, hashtags: bool) -> str | None:
+def _suspicion(word: str, hashtags: Callable[[], bool]) -> str | None:
     """Why an id that only one file has is probably none."""
     if word.isalnum() and not word.isalpha():
         return None
-    commented = word.startswith(("#", "%", "//")) and not hashtags
+    commented = word.startswith(("#", "%", "//")) and not hashtags()
     if commented or " # " in word:
         return (
             f"{word!r} may be a comment or an id. A comment has a line of its own and begins "
@@ -112,7 +114,9 @@ def _compare(
                 f"{word!r} is not in {there}, which has {twin!r} instead. If they are one "
                 "node, spell them alike; if they are two, give each a row here.",
             )
-    for word in (w for own in (edges, *members) for w in own.words if "+" in w and was_rounded(w)):
+    for word in filter(
+        was_rounded, chain(*(own.words for own in (edges, *members) if "+" in "".join(own.words)))
+    ):
         cause = f"the id {word!r} was rounded when saved. Save the column as text."
         raise _fault_at([edges, *members], word, cause)
     size = len(edges.words) - len(only_edges) + len(strangers)

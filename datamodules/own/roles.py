@@ -300,7 +300,7 @@ class Roles:
         self._seen.setdefault((part, ""), None)  # two lists without ids must not ask each other
         for other in sorted(others, key=lambda own: own.hint != "order"):
             own = self.rows("nodes", other)
-            ids = own.table.ids(own.node).words if own and own.table and not own.ids else []
+            ids = own.table.ids(own.node).in_order if own and own.table and not own.ids else []
             if len(ids) == rows:
                 return other, ids
         return None, []

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bench.datamodules.edges import starts_of_runs
 from bench.datamodules.limits import LIMITS, check_size
 from bench.datamodules.tables.names import names_edges, names_nodes
 from bench.datamodules.tables.sheet import SAMPLE_ROWS, Row, Sheet, clean
@@ -22,9 +24,12 @@ from bench.datamodules.tables.text import decode, read_bytes
 csv.field_size_limit(2**31 - 1)  # a cell may hold a long vector
 SPACES = " "  # any run of spaces and tabs
 WIDE = 30  # in a table with more columns, numbers are taken for numbers
+LONGEST_BYTES = 64
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # odd, so no two keys meet; digits alone hash badly
 _BY_PRIORITY = ("\t", ";", ",", "|", SPACES)
 # "#python" may be a node, so only a mark that stands alone or is doubled begins a comment.
 _COMMENT = re.compile(r"\n[^\S\n]*(?:(?:#|%|//)(?![^\s])|##+|%%+)(.*)")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,15}")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?|NaN|nan|NA|")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 # What shows that a first cell was cut in the wrong place. "Smith, Ann" and "12,0" are sound.
@@ -46,7 +51,8 @@ class TextSheet(Sheet):
         text = _COMMENT.sub("\n", text) if any(mark in text for mark in "#%/") else text
         first = (line[0] for line in re.finditer(r"[^\n]+", text) if line[0].strip())
         self.delimiter = delimiter or _detect([own[:5000] for own in islice(first, SAMPLE_ROWS)])
-        text = re.sub(rf'\n(?:[^\S\n]|{re.escape(self.delimiter)}|"")+(?=\n)', "\n", text)
+        blank = rf"\t \xa0{re.escape(self.delimiter)}"
+        text = re.sub(rf'\n(?=[{blank}"])(?:[{blank}]|"")+(?=\n)', "\n", text)
         self.content, self.lines = text.encode(), text.count("\n") - 1
         for line, comment in comments.items():
             self.comments[line] = [*map(clean, _split(comment, self.delimiter))]
@@ -74,23 +80,32 @@ class TextSheet(Sheet):
         sample = [row.cells for row in self.top[start:]]
         columns = list(zip_longest(*sample, fillvalue=""))
         if Counter(map(len, sample))[len(columns)] > len(sample) / 2:
-            kinds = {
-                place: self._kind(own, place, len(columns)) for place, own in enumerate(columns)
-            }
-            for guess in kinds, dict.fromkeys(kinds, object):  # later rows may not fit the kinds
-                with suppress(ValueError):
-                    return self._parsed(self.top[start].line, guess)
+            # Later rows may not fit what the first ones suggest.
+            for spare in 0, 24, LONGEST_BYTES:
+                kinds = {
+                    p: self._kind(own, p, len(columns), spare) for p, own in enumerate(columns)
+                }
+                with suppress(ValueError, OverflowError):
+                    return self._parsed(self.top[start].line, kinds)
         return super()._read(start)
 
-    def _kind(self, cells: Sequence[str], place: int, width: int) -> Any:
+    def _kind(self, cells: Sequence[str], place: int, width: int, spare: int) -> Any:
         """Whatever may be ids or classes stays text. Bytes spare a Python object for each cell."""
         are_plain = place > 1 and any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells))
         has_points = any("." in cell for cell in cells)
         is_measured = width > WIDE or (has_points and len({*cells}) > SAMPLE_ROWS / 2)
-        if are_plain and is_measured and not (has_points and self.delimiter == ";"):
+        is_measured &= spare < LONGEST_BYTES and not (has_points and self.delimiter == ";")
+        if are_plain and is_measured:
             return float
-        longest = max(len(cell.encode()) for cell in cells)
-        return f"S{8 * (2 + longest // 6)}" if longest < 40 and width <= WIDE else object
+        if not spare and all(map(_WHOLE_NUMBER.fullmatch, cells)) and self._keeps_whole_numbers:
+            return np.int64
+        size = 8 * (1 + max(len(cell.encode()) for cell in cells) // 8) + spare
+        return f"S{size}" if size <= LONGEST_BYTES and width <= WIDE else object
+
+    @cached_property
+    def _keeps_whole_numbers(self) -> bool:
+        """Whether nothing like 007 or +7 would be lost by reading it as a number."""
+        return b"+" not in self.content and not re.search(rb"0(?<![\w.:/-]0)\d", self.content)
 
     def _parsed(self, line: int, kinds: dict[int, Any]) -> pd.DataFrame:
         file = io.BytesIO(self.content)
@@ -107,25 +122,35 @@ class TextSheet(Sheet):
                 keep_default_na=False,
                 na_values={p: ["", "NaN", "nan", "NA"] for p in kinds if kinds[p] is float},
             )
-        for place in (place for place, kind in kinds.items() if isinstance(kind, str)):
-            frame[place] = _as_categories(np.ascontiguousarray(frame[place], kinds[place]))
-        return frame
+        for place in (place for place, kind in kinds.items() if kind is np.int64):
+            frame[place] = frame[place].astype(
+                np.int32 if frame[place].abs().max() < 2**31 else np.int64
+            )
+        if texts := [place for place, kind in kinds.items() if isinstance(kind, str)]:
+            codes, words = _factorized(
+                [np.ascontiguousarray(frame.pop(p), kinds[p]) for p in texts]
+            )
+            for place, own in zip(texts, np.split(codes, len(texts)), strict=True):
+                frame[place] = pd.Categorical.from_codes(own, dtype=words, validate=False)
+        return frame[list(kinds)]
 
 
-def _as_categories(cells: np.ndarray) -> pd.Categorical:
+def _factorized(columns: list[np.ndarray]) -> tuple[np.ndarray, pd.CategoricalDtype]:
     """Of bytes, which pandas groups eight at a time."""
-    if cells.view(np.uint8)[cells.itemsize - 1 :: cells.itemsize].any():
+    if any(own.view(np.uint8)[own.itemsize - 1 :: own.itemsize].any() for own in columns):
         raise ValueError("a cell was cut short")
-    eights = [own for own in cells.view(np.uint64).reshape(len(cells), -1).T if own.any()]
-    keys = pd.DataFrame({i: pd.util.hash_array(own) for i, own in enumerate(eights)}, copy=False)
-    codes = (
-        keys.groupby([*keys], sort=False).ngroup().to_numpy()
-        if eights
-        else np.zeros(len(cells), int)
-    )
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-    words = pd.Index([cell.decode() for cell in cells[firsts].tolist()], object)
-    return pd.Categorical.from_codes(codes, words)
+    cells = np.concatenate(columns)
+    columns.clear()  # to spare memory
+    eights = cells.view(np.uint64).reshape(len(cells), -1).T
+    keys = {i: own * _SCRAMBLE for i, own in enumerate(eights) if not i or own.any()}
+    if len(keys) == 1:
+        codes = pd.factorize(keys.pop(0))[0]
+    else:
+        codes = pd.DataFrame(keys, copy=False).groupby([*keys], sort=False).ngroup().to_numpy()
+    codes = codes.astype(np.int32)
+    rows = np.flatnonzero(starts_of_runs(np.maximum.accumulate(codes)))  # each code's first
+    words = [cell.decode() for cell in cells[rows].tolist()]
+    return codes, pd.CategoricalDtype(pd.Index(words, object))
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Any:

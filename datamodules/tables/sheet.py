@@ -43,13 +43,37 @@ def filled_width(cells: list[str]) -> int:
     return width
 
 
-def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Codes, and the texts that they stand for. A gap is empty, and 12.0 is 12."""
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    if column.dtype.kind == "f":
-        numbers = values.to_numpy().astype(str).tolist()
-        return codes, ["" if own == "nan" else own.removesuffix(".0") for own in numbers]
-    return codes, [*map(str, np.where(values.isna(), "", values.to_numpy(object)))]
+def distinct_cells(frame: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    """A code for each cell, and the texts that they stand for. A gap is empty, and 12.0 is 12."""
+    kinds = frame.dtypes.tolist()
+    if kinds and all(own is kinds[0] for own in kinds) and kinds[0].name == "category":
+        codes, used = _renumbered(np.column_stack([own.cat.codes for _, own in frame.items()]))
+        return codes, kinds[0].categories[used].tolist()
+    if frame.size and all(own.name in ("int32", "int64") for own in kinds):
+        numbers = frame.to_numpy()
+        if numbers.min() >= 0 and numbers.max() < 2 * numbers.size:
+            codes, used = _renumbered(numbers)
+            return codes, [*map(str, used.tolist())]
+    codes, words = np.empty(frame.shape, np.int32), list[str]()
+    for place, (_, column) in enumerate(frame.items()):
+        own, values = pd.factorize(column, use_na_sentinel=False)
+        codes[:, place] = own + len(words)
+        if column.dtype.kind == "f":
+            words += [
+                text.removesuffix(".0")
+                for text in np.where(values.isna(), "", values.to_numpy().astype(str)).tolist()
+            ]
+        else:
+            words += map(str, np.where(values.isna(), "", values.to_numpy(object)))
+    found, distinct = pd.factorize(np.array(words, object))
+    return found.astype(np.int32)[codes], distinct.tolist()
+
+
+def _renumbered(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Small whole numbers need no hashing."""
+    is_used = np.zeros(int(numbers.max(initial=0)) + 1, bool)
+    is_used[numbers] = True
+    return (is_used.cumsum(dtype=np.int32) - 1)[numbers], np.flatnonzero(is_used)
 
 
 class Sheet:
@@ -62,6 +86,7 @@ class Sheet:
         self.comments: dict[int, list[str]] = {}  # the first ones, by line
         self.lines = len(self._rows)  # no fewer than its rows
         self._frames: dict[int, pd.DataFrame] = {}
+        self._listed: dict[int, set[str]] = {}  # by column, the words below the first rows
 
     def fault(self, line: int, cause: str) -> BenchError:
         return BenchError(f"{self.name}, {self.unit} {line}: {cause}")
@@ -116,18 +141,25 @@ class Sheet:
         rows = (row.cells[: 1 if first_cell else None] for row in self.top if row.line >= line)
         if any(word in _words(cells) for cells in rows):
             return True
-        return any(word in own for own in self._later_words[: 1 if first_cell else None])
+        places = range(1 if first_cell else self._later.shape[1]) if len(self._later) else ()
+        return any(self._has_later(word, place) for place in places)
+
+    def _has_later(self, word: str, place: int) -> bool:
+        if (column := self._later[place]).dtype.kind in "if":
+            return word.isdecimal() and bool((column == float(word)).any())
+        if isinstance(column.dtype, pd.CategoricalDtype) and all(
+            row.cells[place].isalnum() for row in self.body if row.cells[place:]
+        ):
+            return bool((column == word).any())
+        if place not in self._listed:
+            self._listed[place] = _words(distinct_cells(column.to_frame())[1])
+        return word in self._listed[place]
 
     @cached_property
-    def _later_words(self) -> list[set[str]]:
+    def _later(self) -> pd.DataFrame:
         if not next(self.rows(len(self.top)), None):
-            return []
-        start = self._likely_start
-        later = self.frame(start).iloc[len(self.top) - start :]
-        return [
-            set() if own.dtype.kind == "f" else _words(distinct_cells(own)[1])
-            for _, own in later.items()
-        ]
+            return pd.DataFrame()
+        return self.frame(self._likely_start).iloc[len(self.top) - self._likely_start :]
 
     @cached_property
     def _likely_start(self) -> int:
@@ -170,15 +202,16 @@ class NamedSheet(Sheet):
         self._frames[1] = frame = frame.set_axis(range(frame.shape[1]), axis=1)
         for place in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]:
             has_lists = any(isinstance(value, list | tuple | np.ndarray) for value in frame[place])
-            frame[place] = frame[place].map(partial(_cell, has_lists), na_action="ignore")
+            frame[place] = (
+                frame[place].astype(object).map(partial(_cell, has_lists), na_action="ignore")
+            )
 
     def rows(self, start: int = 0) -> Iterator[Row]:
         yield from [Row(0, self._titles)][start:]
         for first in range(max(start - 1, 0), self.lines - 1, SAMPLE_ROWS):
-            part = self._frames[1].iloc[first : first + SAMPLE_ROWS]
-            columns = (distinct_cells(own) for _, own in part.items())
-            cells = zip(*([words[code] for code in codes] for codes, words in columns), strict=True)
-            yield from (Row(line, list(own)) for line, own in enumerate(cells, first + 1))
+            codes, words = distinct_cells(self._frames[1].iloc[first : first + SAMPLE_ROWS])
+            for line, own in enumerate(codes.tolist(), first + 1):
+                yield Row(line, [words[code] for code in own])
 
     _likely_start = _body_line = 1
 

@@ -45,6 +45,11 @@ class Cells:
     def at(self, row: int, column: int = 0) -> str:
         return self.words[self.codes[row, column]]
 
+    @property
+    def in_order(self) -> list[str]:
+        """The words by where they first stand."""
+        return [self.words[code] for code in pd.unique(self.codes.ravel())]
+
     def row_of(self, word: str) -> int:
         return int(np.argmax((self.codes == self.words.index(word)).any(axis=1)))
 
@@ -173,11 +178,12 @@ class Table:
         frame, last = self.sheet.frame(self.start), self.width - 1
         if isinstance(self.sheet, NamedSheet):
             return frame
-        frame = frame.reindex(columns=range(max(self.width, frame.shape[1])), fill_value="")
+        if frame.shape[1] < self.width:
+            frame = frame.reindex(columns=range(self.width), fill_value="")
         longest = max(range(self.width), key=lambda place: len(self.title(place)))
-        is_blank = frame.iloc[:, last:].isin(["", np.nan]).to_numpy()
-        titles = {self.title(longest), f"{self.title(longest)} "} if self.header else set()
-        if is_blank[:, 0].any() or not is_blank[:, 1:].all() or frame[longest].isin(titles).any():
+        own, *surplus = (_holds(column, "") for _, column in frame.iloc[:, last:].items())
+        is_repeated = self.header and _holds(frame[longest], self.title(longest)).any()
+        if own.any() or not np.all(surplus) or is_repeated:
             is_data = [self._is_data(row) for row in self.sheet.rows(self.start)]
             if len(is_data) != len(frame):
                 raise self.top_fault("its quotes do not pair up. Save it again as CSV.")
@@ -203,12 +209,11 @@ class Table:
         raise RaggedRow(*self.sheet.fault(row.line, cause).args)
 
     def text(self, places: Sequence[int]) -> Cells:
-        codes, words = np.empty((len(self.frame), len(places)), np.int32), list[str]()
-        for column, place in enumerate(places):
-            own, found = distinct_cells(self.frame[place])
-            codes[:, column] = own + len(words)
-            words += found
-        cells = Cells(self, codes, []).respelled([*map(clean, words)])
+        codes, words = distinct_cells(self.frame[list(places)])
+        cells = Cells(self, codes, words)
+        if "".join(words).isalnum():
+            return cells
+        cells = cells.respelled([*map(clean, words)])
         for word in (word for word in cells.words if "\n" in word):
             raise cells.fault(word, "a quoted cell runs on into the next line. Is a quote missing?")
         return cells
@@ -278,6 +283,12 @@ class Table:
         place = places[int(np.argmax(cells.codes[cells.row_of(word)] == cells.words.index(word)))]
         remedy = "" if "dataset.yaml" in cause else " Correct it, or leave the column out."
         return cells.fault(word, f"in {self.called(place)}, {cause}{remedy}")
+
+
+def _holds(column: pd.Series, word: str) -> np.ndarray:
+    if column.dtype.kind in "if":
+        return column.isna().to_numpy() & (not word)
+    return column.isin([word, f"{word} "]).to_numpy()
 
 
 def table_of(name: str, columns: dict[str, Sequence[object] | np.ndarray]) -> Table:
