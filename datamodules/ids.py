@@ -83,13 +83,13 @@ class Index:
         return np.fromiter((self._places.get(name, -1) for name in names), np.int32, len(names))
 
 
-def warn_of_similar_labels(where: str, labels: Iterable[str]) -> None:
+def warn_of_similar_labels(where: str, labels: Iterable[str], what: str = "labels") -> None:
     """Names that differ only in case or a final point stay apart, but may be a slip."""
     seen: dict[str, str] = {}
     for label in labels:
         other = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
         if other != label:
             log.warning(
-                "%s: took %r and %r as two labels. If they are one, spell them alike.",
-                *(where, other, label),
+                "%s: took %r and %r as two %s. If they are one, spell them alike.",
+                *(where, other, label, what),
             )

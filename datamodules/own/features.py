@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from bench.datamodules.assemble import indicator
-from bench.datamodules.ids import Index, canonical_ids
+from bench.datamodules.ids import Index, canonical_ids, warn_of_similar_labels
 from bench.datamodules.limits import check_size
 from bench.datamodules.own.columns import find_column
 from bench.datamodules.own.label_lists import items_of
@@ -227,6 +227,7 @@ def _encoded(
     distinct = len(classes := sorted({*categories}.union(*lists)))
     if not distinct or (distinct > max(rows, len(items)) / 2 and not is_category):
         return f"left out as {'names or free text' if distinct else 'empty'}", None, []
+    warn_of_similar_labels(cells.table.name, classes, "categories")
     encoder = MultiLabelBinarizer(classes=classes, sparse_output=True)
     block = sp.csr_array(encoder.fit_transform(lists), dtype=np.float32)
     return "categories, a 0/1 column each", block, [f"={name}" for name in encoder.classes_]

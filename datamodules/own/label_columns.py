@@ -65,7 +65,11 @@ def label_choices(table: Table, places: list[int], is_labels: bool) -> tuple[lis
             if table.title(found[0][0]) == "Label" and (share := shares[found[0][0]]) > 0.2:
                 found += [[p] for p in shares if shares[p] < share / 3]  # Gephi's names may repeat
             return found, True
-    return [[place] for place, share in shares.items() if share < 0.9], False
+    found = [[place] for place, share in shares.items() if share < 0.9]
+    texts = [p for p in places if p not in flags and not any(map(is_number, table.column(p)))]
+    if is_labels and len(flags) > 1 and len(flags) + len(texts) == len(places):  # and remarks
+        return [flags, *([place] for place in texts if shares.get(place, 1) < 0.5)], False
+    return found, False
 
 
 def _is_coordinate(table: Table, place: int, axis: str) -> bool:

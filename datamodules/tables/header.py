@@ -49,6 +49,8 @@ def find_table(
         start = rows.index(title) + 1
         if start > 1 and _has_units_below(rows[start - 2], title, names_columns, evidence):
             title = rows[start - 2]
+        elif rows[start:] and evidence.are_units(rows[start]):
+            start += 1
     else:
         start = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if evidence.is_data(row)), 0)
         title, start = _unnamed_header(rows, start, evidence, True if named else header)
@@ -115,6 +117,13 @@ class _Evidence:
         if self.fits(row) and any(map(is_number, rest)):
             return len(rest) < 2 or not counts_up(rest) or rest == ["0", "1"]
         return self._recurs(row, [first, *rest])
+
+    def are_units(self, row: Row) -> bool:
+        """Whether a row has neither an id, as the others do, nor a number."""
+        has_none = row.cells[0] in ("", "-") and not any(map(is_number, row.cells))
+        return has_none and all(
+            own.cells[0] not in ("", "-") for own in self.body if own is not row
+        )
 
     def _are_measurements(self, row: Row) -> bool:
         """Whether the row has fractions, and the first column, which then holds no ids, too."""

@@ -250,7 +250,7 @@ class Table:
         day_first: bool | None = None,
         gaps: bool = True,
     ) -> np.ndarray:
-        """float32, with NaN for a gap. A date is its days since 1970."""
+        """float32, with NaN for a gap. A date is a number of days."""
         values = np.empty((len(self.frame), len(places)), np.float32)
         kinds, are_read = self.frame.dtypes.tolist(), decimal != "," or not self.sheet.delimiter
         texts = [p for p in places if not (are_read and kinds[p].kind in "biuf")]

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import dropwhile
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def is_number(cell: str) -> bool:
 
 def may_be_number(cell: str) -> bool:
     """In any of the ways that `as_numbers` knows."""
-    cell = _SPACED_THOUSANDS.sub("", cell)
+    cell = normalize("NFKC", _SPACED_THOUSANDS.sub("", cell))
     return (
         is_number(cell)
         or cell.lower() in ("true", "false")
@@ -59,7 +60,7 @@ def as_numbers(cells: list[str], decimal: str | None, delimiter: str, fault: Fau
             return np.array(cells, float)
 
     def number(cell: str) -> float:
-        text = _SPACED_THOUSANDS.sub("", cell)
+        text = normalize("NFKC", _SPACED_THOUSANDS.sub("", cell))
         if grouping in text:
             text = text.replace(grouping, "") if _GROUPED[grouping].fullmatch(text) else ""
         if is_number(text):
@@ -80,6 +81,12 @@ def _decimal_mark(cells: list[str], delimiter: str, fault: Fault) -> str:
     if both := next(filter(None, map(_BOTH_MARKS.search, commas)), None):
         return both[1] or both[2]
     if points and commas:
+        groups = (
+            all(map(_GROUPED["."].fullmatch, points)),
+            all(map(_GROUPED[","].fullmatch, commas)),
+        )
+        if groups[0] != groups[1]:
+            return "," if groups[0] else "."
         later = max(points[0], commas[0], key=cells.index)
         raise fault(later, f"{later!r} mixes points and commas in one file. {remedy}")
     mark, marked = (",", commas) if commas else (".", points)
@@ -98,7 +105,7 @@ def are_dates(cells: list[str]) -> bool:
 
 
 def as_days(cells: list[str], day_first: bool | None, fault: Fault) -> np.ndarray:
-    """Since 1970, and NaN for a gap."""
+    """As a spreadsheet counts them, and NaN for a gap."""
     short = [own for own in map(_DATE.fullmatch, cells) if own and own["mark"]]
     if not short:
         day_first = False
@@ -110,7 +117,7 @@ def as_days(cells: list[str], day_first: bool | None, fault: Fault) -> np.ndarra
     with warnings.catch_warnings(action="ignore"):
         dated = [cell if _DATE.fullmatch(cell) else None for cell in cells]
         dates = pd.to_datetime(dated, errors="coerce", dayfirst=day_first, utc=True, format="mixed")
-    days = ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
+    days = ((dates - pd.Timestamp("1899-12-30", tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
     for cell in (cells[place] for place in np.flatnonzero(np.isnan(days))):
         if cell.lower() not in MISSING:
             raise fault(cell, f"{cell[:60]!r} is not a date.")

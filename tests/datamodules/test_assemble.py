@@ -20,14 +20,17 @@ def test_cleaning_equals_a_loop_over_the_edges(pairs, directed, weighted):
     adjacency, counts = clean_adjacency(Edges(sources, targets, weights, directed), 6)
     arcs = [(a, b) for a, b in pairs if a != b]
     expected = np.zeros((6, 6))
-    for a, b in arcs + [(b, a) for a, b in arcs if not directed]:
-        expected[a, b] = a + b + 0.5 if weighted else 1
+    for a, b in arcs:
+        expected[a, b] = expected[a, b] + a + b + 0.5 if weighted else 1
+    if not directed:
+        expected = np.where(expected == expected.T, expected, expected + expected.T)
     assert adjacency.toarray().tolist() == expected.tolist()
     assert adjacency.has_canonical_format and adjacency.dtype == np.float32
+    assert counts.pop("edges of weight 0 dropped", 0) == 0
     assert counts == {
         "edge lines": len(pairs),
         "loops dropped": len(pairs) - len(arcs),
-        "duplicate edges dropped": len(arcs) - len(set(arcs)),
+        f"duplicate edges {'added up' if weighted else 'dropped'}": len(arcs) - len(set(arcs)),
         "pairs listed in both directions": len(set(arcs)) - len(set(map(frozenset, arcs))),
     }
 

@@ -153,6 +153,7 @@ def test_the_order_of_rows_and_the_layout_of_labels_leave_the_fingerprint(read):
         ",0,1\n0,a,b\n1,b,c\n2,c,d\n",
         'source,target,note\na,b,"two\nlines"\nb,c,5" disk\nc,d,\n',
         "a\tb\rb c\rc \t d",
+        "```csv\nsource,target\n-,-\na,b\nb,c\nc,d\n```\n",
     ],
 )
 def test_edge_lists_keep_their_direction(read, edges):
@@ -174,6 +175,7 @@ def test_edge_lists_keep_their_direction(read, edges):
         "gene,function\na,x1\na,y1\nb,y1\nc,z1\nc,z1\n",
         ",x1,y1,z1\na,True,True,False\nb,False,True,False\nc,False,False,True\n",
         "node;x1;y1;z1\na;1,0;1,0;0,0\nb;0,0;1,0;0,0\nc;0,0;0,0;1,0\nd;;;\n",
+        "node,x1,y1,z1,note\na,1,1,0,seen\nb,0,1,0,seen\nc,0,0,1,seen\n",
         "node,x1,y1,z1\na,x,x,\nb,,x,\nc,,,x\n",
     ],
 )
@@ -230,6 +232,7 @@ def test_what_numpy_and_pandas_write(read):
         "node;f;g\na;1.234,5;1\nb;-2;1\n",
         "node;f;g\na;1\xa0234,5;1\nb;-2e0;1\n",
         "a 1234,5 1\nb -2,0 1\n",
+        "node,f,g\na,１２３４．５,1\nb,-2,1\n",
     ],
 )
 def test_spellings_of_numbers(read, features):

@@ -157,7 +157,7 @@ def test_a_date_is_a_number(load, form):
         {"features.csv": table(node=IDS, joined=[day.strftime(form) for day in DAYS], a=X[:, 0])}
     )
     assert graph.feature_names == ["joined", "a"]
-    assert graph.features[:, 0].tolist() == [(day - date(1970, 1, 1)).days for day in DAYS]
+    assert graph.features[:, 0].tolist() == [(day - date(1899, 12, 30)).days for day in DAYS]
 
 
 def test_a_date_with_two_readings_is_a_question(load):
@@ -165,7 +165,7 @@ def test_a_date_with_two_readings_is_a_question(load):
     with pytest.raises(BenchError, match=r"line 2: .*day or the month first"):
         load(files)
     graph = load(files | {"dataset.yaml": "features: {day_first: true}"})
-    assert graph.features[:, 0].tolist() == (31 + Y).tolist()
+    assert graph.features[:, 0].tolist() == (25_600 + Y).tolist()
 
 
 @pytest.mark.parametrize("mark", ", |")
