@@ -194,7 +194,7 @@ def train_and_store(
     stored: Contents,
     tracker: Tracker | None = None,
 ) -> list[Failure]:
-    """A candidate that an earlier one has beaten keeps only its record."""
+    """A candidate that an earlier one has beaten, in each of its searches, keeps only its record."""
     folder.check_writable()
     tracker = tracker or Tracker(Tracking(), folder)
     pool.submit(packs)
@@ -216,9 +216,12 @@ def train_and_store(
                     if (job.experiment.identity, warning) not in warned:
                         warned.add((job.experiment.identity, warning))
                         log.warning("%s %s.", job, warning)
-            own = [search for search in searches if job.experiment.identity in search.candidates]
-            for record in beaten(own, records, pack.seeds):
-                if record.experiment.identity in candidates:
+            own = (search for search in searches if job.experiment.identity in search.candidates)
+            rivals = candidates & {identity for search in own for identity in search.candidates}
+            # A rival may still lead in a search that lacks this job.
+            holding = (search for search in searches if not rivals.isdisjoint(search.candidates))
+            for record in beaten(holding, records, pack.seeds):
+                if record.experiment.identity in rivals:
                     folder.drop_side_files(record)
             failures = [outcome for outcome in news if isinstance(outcome, Failure)]
             for failure in failures:

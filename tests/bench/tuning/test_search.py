@@ -93,6 +93,15 @@ def test_another_objective_gets_back_the_files_of_its_winners():
     assert command("rescore", "--metrics", "own.py:share").returncode == 0
 
 
+def test_another_search_deletes_no_file_of_an_earlier_one():
+    out = "--results", "out"
+    succeeds(*TUNE, *out, "--trials", 5, "--objective", "macro_recall", "--save-weights")
+    succeeds(*TINY_RUN, *out, "--models", "gcn", "--seeds", 3)
+    held = [path for kind in ("npz", "details", "pt") for path in Path("out").rglob(f"*.{kind}")]
+    succeeds(*TUNE, *out)
+    assert [path for path in held if not path.exists()] == []
+
+
 def test_shards_show_nothing_until_they_are_merged():
     for part in 0, 1:
         done = succeeds(*TUNE, "--shard", f"{part}/2", "--results", f"part{part}")
