@@ -101,11 +101,11 @@ def run(
             tracker.start(Contents() if plan.searches else stored.only(trials))
             stored, failed = _carry_out(plan, packs, pool, folder, stored, tracker)
             if plan.searches:  # only now is it known which trials are chosen
-                tracker.send(stored.only(trials))
+                tracker.send(stored.only(trials, plan.searches))
             if part.count == 1:  # a shard holds only some of each experiment's seeds
-                tracker.compare(stored.only(trials))
+                tracker.compare(stored.only(trials, plan.searches))
 
-    found = stored.only(trials)
+    found = stored.only(trials, plan.searches)
     # A record from before hides the failure of a trial that was run again for its weights.
     failures = list({own.trial: own for own in (*found.failures, *failed)}.values())
     outcome = Results(found.records, failures, plan.omissions, found.manifest, folder.path, stored)
@@ -260,8 +260,8 @@ def note_command(folder: ResultsFolder, plan: Plan, stored: Contents) -> Content
         asked[identity] = asked[identity].model_copy(update={"is_candidate": False})
     known = held & {identity for command in stored.manifest for identity in command.experiments}
     known -= superseded(stored) | (set() if plan.searches else candidates)
-    searches = stored.searches
-    if asked.keys() <= known and all(searches.get(own.key) == own for own in plan.searches):
+    last = {search.key: search for command in stored.manifest for search in command.searches}
+    if asked.keys() <= known and all(last.get(own.key) == own for own in plan.searches):
         return stored
     command = Command(time=datetime.now(UTC).isoformat(), experiments=asked, searches=plan.searches)
     folder.add_command(command)

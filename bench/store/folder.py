@@ -74,12 +74,10 @@ class Contents:
             [commands[key] for key in sorted(commands)],
         )
 
-    def only(self, trials: Collection[TrialId]) -> "Contents":
-        identities = {identity for identity, _ in trials}
-
+    def only(self, trials: Collection[TrialId], searches: Collection[Search] = ()) -> "Contents":
         def narrowed(command: Command) -> Command:
-            searches = [own for own in command.searches if identities.issuperset(own.candidates)]
-            return command.model_copy(update={"searches": searches})
+            kept = [own for own in command.searches if own in searches]
+            return command.model_copy(update={"searches": kept})
 
         return Contents(
             [record for record in self.records if record.trial in trials],
@@ -93,8 +91,22 @@ class Contents:
 
     @property
     def searches(self) -> dict[str, Search]:
-        """By key, each as it was last asked for."""
-        return {search.key: search for command in self.manifest for search in command.searches}
+        """By key, each with the longest list and the most seeds that were asked for.
+
+        An earlier list that was given up before it finished a seed does not count, or it would
+        hide the shorter ones for good.
+        """
+        tried = {own.trial for own in (*self.records, *self.failures)}
+        asked = [search for command in self.manifest for search in command.searches]
+        found: dict[str, Search] = {}
+        for own in reversed(asked):
+            later = found.get(own.key, own)
+            counts = own.candidates[: len(later.candidates)] == later.candidates and any(
+                all((i, seed) in tried for i in own.candidates) for seed in range(own.seeds)
+            )
+            seeds = max(own.seeds, later.seeds)
+            found[own.key] = (own if counts else later).model_copy(update={"seeds": seeds})
+        return found
 
     @property
     def candidates(self) -> set[str]:

@@ -161,9 +161,11 @@ def _failures(comparison: Comparison) -> Iterator[Note]:
 def _searches(comparison: Comparison) -> Iterator[Note]:
     searches = {row: row.tuning for row in comparison.rows if row.tuning}
     if untrained := sum(own.untrained for own in searches.values()):
+        unfinished = (own.search for own in searches.values() if own.untrained)
+        sizes = listed(f"--trials {len(own.candidates)} --seeds {own.seeds}" for own in unfinished)
         yield Note(
             f"A seed is shown once all its candidates are trained: {untrained:,} trials are left.",
-            "Run the search again, or merge its shards.",
+            f"Run the search with {sizes}, or merge its shards.",
         )
     if failed := {row: own.failures for row, own in searches.items() if own.failures}:
         counts = (

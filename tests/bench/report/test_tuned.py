@@ -31,6 +31,14 @@ def test_the_table_says_how_its_rows_were_tuned():
     assert "no search for GraphSAGE" in said and "alike" not in said
 
 
+def test_a_list_that_was_given_up_does_not_hide_a_later_and_shorter_one():
+    shorter = searched("yeast", "gcn", VAL[:2], TEST[:2], LOSSES[:2])
+    manifest = [*GCN.manifest, *shorter.manifest]
+    for records_of, mean in (shorter, 110 / 3), (GCN, 20):
+        stored = Contents(records_of.records, manifest=manifest)
+        assert cells(stored)["GCN on Yeast"].mean == pytest.approx(mean)
+
+
 def test_a_published_search_is_cut_to_the_users_length(monkeypatch):
     monkeypatch.setattr("bench.report.comparison.read_published", lambda name: GCN)
     mine = searched("yeast", "net:Mine", VAL[:2], TEST[:2])

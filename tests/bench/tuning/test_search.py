@@ -72,15 +72,29 @@ def test_the_config_is_short_and_finds_all_done_from_any_folder(first_search, mo
     assert files("../moved") == before
 
 
-def test_a_list_can_shrink_and_grow_with_the_files_of_whatever_can_be_chosen():
+def test_a_list_can_grow_with_the_files_of_whatever_can_be_chosen():
     folder = ResultsFolder("results/tuned")
     kept = {(r.seed, r.experiment.key) for r in folder.read().records if folder.details(r)}
     assert kept == {winner for count in range(1, 7) for winner in winners(count)}
     assert len(kept) == len(list(folder.path.rglob("*.npz"))) < 18
     assert "6 of 6 trials" in succeeds(*TUNE, "--trials", 2).stderr
-    assert chosen() == winners(2)
+    assert chosen() == winners(6)
     assert "18 of 21 trials" in succeeds(*TUNE, "--trials", 7).stderr
     assert chosen() == winners(7)
+
+
+def test_a_smaller_search_returns_its_own_part_and_leaves_the_tables(first_search):
+    before = files("results/tuned/tables")
+    assert succeeds(*TUNE, "--trials", 2, "--seeds", 1).stdout == first_search[1].stdout
+    assert files("results/tuned/tables") == before
+    results = bench.run(config="results/tuned/tuned.yaml", workers=1)
+    assert {*results.to_dataframe()["experiment"]} == {winners(2)[0][1]}
+    assert "left" not in results.table()
+
+
+def test_a_longer_list_on_fewer_seeds_counts_what_the_others_lack():
+    said = " ".join(succeeds(*TUNE, "--trials", 7, "--seeds", 1).stdout.split())
+    assert "2 trials are left. Run the search with --trials 7 --seeds 3" in said
 
 
 def test_another_objective_gets_back_the_files_of_its_winners():
