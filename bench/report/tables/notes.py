@@ -295,8 +295,7 @@ def _choices(comparison: Comparison) -> Iterator[Note]:
 def unequal_settings(rows: list[Row]) -> dict[str, dict[str, str]]:
     """By block and setting, the values of its models. A grid that they all ran is no inequality."""
     found: dict[str, dict[str, str]] = {}
-    untuned = (row for row in rows if not row.tuning)
-    for block, members in grouped(untuned, lambda row: row.block).items():
+    for block, members in grouped(rows, lambda row: row.block).items():
         values: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for row in members:
             for key, value in _training(row).items():
@@ -311,7 +310,7 @@ def unequal_settings(rows: list[Row]) -> dict[str, dict[str, str]]:
 
 
 def _training(row: Row) -> dict[str, Any]:
-    """The `train` and `data` settings that had an effect on the method."""
+    """The `train` and `data` settings that had an effect on the method, less those it searched."""
     settings = row.experiment.flat_settings
     has_steps = row.model not in MODELS or MODELS[row.model].has_loss
     starts = "data.", "train." if has_steps else "train.pos_weight", "train.class_weight"
@@ -319,7 +318,7 @@ def _training(row: Row) -> dict[str, Any]:
     found = {k: v for k, v in settings.items() if k.startswith(starts) and k not in idle}
     if has_steps and settings["train.select"] != "last":
         found["train.validate_every"] = settings["train.validate_every"] or 1
-    return found
+    return {key: value for key, value in found.items() if key not in row.searched}
 
 
 def _unequal(comparison: Comparison) -> Iterator[Note]:
@@ -329,14 +328,15 @@ def _unequal(comparison: Comparison) -> Iterator[Note]:
         ((f"{key} is {values}", row) for row in rows for key, values in unequal[row.block].items()),
         lambda case: case[0],
     )
+    may_be_pruned = any(row.tuning and "train.patience" in unequal[row.block] for row in rows)
+    hint = " --prune sets train.patience, and may set train.select." if may_be_pruned else ""
     if len(cases) > MOST_OF_A_KIND:
         keys = listed(sorted(key for own in unequal.values() for key in own))
-        yield Note(
-            f"The models were not trained alike on {_datasets(rows)}.", f"They differ in {keys}."
-        )
+        fact = f"The models were not trained alike on {_datasets(rows)}."
+        yield Note(fact, f"They differ in {keys}.{hint}")
     elif cases:
         parts = (f"On {_datasets(row for _, row in own)}, {text}." for text, own in cases.items())
-        yield Note("The models were not trained alike.", " ".join(parts))
+        yield Note("The models were not trained alike.", " ".join(parts) + hint)
 
 
 def _conditions(comparison: Comparison) -> Iterator[Note]:

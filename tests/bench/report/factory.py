@@ -158,9 +158,10 @@ def cells(stored, metric="micro_f1", **options):
     return {comparison.rows[own.row].name: own for own in comparison.cells.itertuples()}
 
 
-def searched(dataset, model, val, test, losses=None):
+def searched(dataset, model, val, test, losses=None, settings=None):
     """A search with these scores, each candidates × seeds."""
-    made = [experiment(dataset, model, {"train.lr": (1 + i) / 100}) for i in range(len(val))]
+    points = ({"train.lr": (1 + i) / 100} | (settings or {}) for i in range(len(val)))
+    made = [experiment(dataset, model, point) for point in points]
     trials = [
         record(
             own,

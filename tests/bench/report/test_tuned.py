@@ -31,6 +31,18 @@ def test_the_table_says_how_its_rows_were_tuned():
     assert "no search for GraphSAGE" in said and "alike" not in said
 
 
+def test_tuned_rows_are_compared_on_the_settings_that_they_did_not_search():
+    def beside(settings):
+        return text(Contents.joined(GCN, searched("yeast", "mlp", VAL, TEST, settings=settings)))
+
+    said = beside({"train.epochs": 7})
+    assert "not trained alike" in said and "7 for MLP" in said and "--prune" not in said
+    assert "--prune" in beside({"train.select": "loss", "train.patience": 5})
+    assert "alike" not in text(
+        Contents.joined(GCN, contents(records("yeast", "mlp", [0.1], {"train.lr": 0.5})))
+    )
+
+
 def test_a_list_that_was_given_up_does_not_hide_a_later_and_shorter_one():
     shorter = searched("yeast", "gcn", VAL[:2], TEST[:2], LOSSES[:2])
     manifest = [*GCN.manifest, *shorter.manifest]
