@@ -9,7 +9,7 @@ from typing import Any
 from bench.report import names
 from bench.report.comparison import compare, stored_metrics
 from bench.store.folder import Contents
-from bench.store.records import Curve, Experiment, Record
+from bench.store.records import Curve, Experiment, Record, Search
 
 EPOCH = "epoch"
 TABLE = "comparison"
@@ -27,9 +27,10 @@ class Identity:
     config: dict[str, Any]
 
 
-def trial_identity(experiment: Experiment, seed: int, search: str | None = None) -> Identity:
-    """`search` is the key of the one that chose this trial."""
-    key = search or experiment.key
+def trial_identity(experiment: Experiment, seed: int, search: Search | None = None) -> Identity:
+    """`search` chose this trial. A longer list has other winners, and so a group of its own."""
+    key = search.key if search else experiment.key
+    group = f"{key[:8]}-of-{len(search.candidates)}" if search else key[:8]
     subject = f"{experiment.dataset[-50:]}/{experiment.model[-50:]}"  # W&B takes 128 characters
     config = {
         "dataset": experiment.dataset,
@@ -40,12 +41,13 @@ def trial_identity(experiment: Experiment, seed: int, search: str | None = None)
         "fingerprint": experiment.fingerprint,
         "revision": experiment.revision,
     }
+    config |= {"candidates": len(search.candidates)} if search else {}
     # W&B reads a dot as nesting, and `model.hidden` would then clash with `model`.
     config |= {key.replace(".", "/"): value for key, value in experiment.flat_settings.items()}
     return Identity(
-        id=f"{experiment.key}-{seed}" + (f"-{search[:8]}" if search else ""),
+        id=f"{experiment.key}-{seed}" + (f"-{group}" if search else ""),
         name=f"{subject}/seed-{seed}",
-        group=f"{subject}/{key[:8]}",
+        group=f"{subject}/{group}",
         job_type="trial",
         config=config,
     )
@@ -91,7 +93,8 @@ def summary(record: Record) -> dict[str, Any]:
 def comparison_identity(contents: Contents) -> Identity:
     trials = sorted((record.experiment.key, record.seed) for record in contents.records)
     failed = sorted((failure.experiment.key, failure.seed) for failure in contents.failures)
-    digest = hashlib.sha256(repr((trials, failed)).encode()).hexdigest()[:16]
+    searches = sorted((key, len(own.candidates)) for key, own in contents.searches.items())
+    digest = hashlib.sha256(repr((trials, failed, *searches)).encode()).hexdigest()[:16]
     name = f"comparison of {names.counted(len(trials), 'trial')}"
     return Identity(f"comparison-{digest}", name, TABLE, TABLE, {"trials": len(trials)})
 

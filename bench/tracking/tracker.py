@@ -16,7 +16,7 @@ from bench.errors import BenchError
 from bench.report.rows import make_rows
 from bench.report.view import View
 from bench.store.folder import Contents, ResultsFolder
-from bench.store.records import Curve, Experiment, Failure, Record
+from bench.store.records import Curve, Experiment, Failure, Record, Search
 from bench.tracking.content import comparison_identity, trial_identity
 from bench.tracking.options import Tracking, upload_ban
 from bench.tracking.session import SHUTDOWN_SECONDS, Session, Unreachable, error_text
@@ -66,7 +66,7 @@ class Tracker:
         """Of a search, only the chosen trials, and those in one group."""
         for row in make_rows(contents, View()) if self._lanes else ():
             for record in row.records:
-                self.stored(record, row.key if row.tuning else None)
+                self.stored(record, row.tuning.search if row.tuning else None)
 
     def progress(self, experiment: Experiment, curves: Mapping[int, Mapping[str, Curve]]) -> None:
         """New points by seed. Nobody can watch an offline run, so it waits for its record."""
@@ -77,7 +77,7 @@ class Tracker:
         identity = trial_identity(experiment, seed)
         self._put(identity.id, lambda writer: writer.extend(identity, curves))
 
-    def stored(self, record: Record, search: str | None = None) -> None:
+    def stored(self, record: Record, search: Search | None = None) -> None:
         identity = trial_identity(record.experiment, record.seed, search)
         self._put(identity.id, lambda writer: writer.complete(identity, record))
 

@@ -191,3 +191,14 @@ def test_a_search_sends_only_its_chosen_trials_as_one_group(tmp_path, monkeypatc
     shown = frame.query("split == 'test' and metric == 'micro_f1'")["value"]
     assert sorted(run.summary["test/micro_f1"] for run in trials) == sorted(shown)
     assert (len(trials), len({run.info.run_group for run in trials})) == (2, 1)
+
+
+def test_a_longer_list_has_a_whole_group_of_its_own(tmp_path, monkeypatch):
+    use_threads(monkeypatch, "bench.runner")
+    for count in 2, 3:
+        config = tmp_path / "search.yaml"
+        config.write_text(f"extends: default\nsearch: {{trials: {count}}}")
+        bench.run(**RUN | {"models": "gcn"}, config=config, results=tmp_path, wandb="offline")
+    trials = of_type(read_runs(tmp_path), "trial")
+    sent = [(r.info.run_group[-4:], r.config["candidates"], r.config["seed"]) for r in trials]
+    assert sorted(sent) == [(f"of-{count}", count, seed) for count in (2, 3) for seed in (0, 1)]
