@@ -4,13 +4,14 @@ import hashlib
 import logging
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from bench.cli.run import run_and_show
-from bench.errors import BenchError
+from bench.errors import BenchError, check_count
 
 if TYPE_CHECKING:
     from bench.plan.request import Request
@@ -43,13 +44,17 @@ def tune(
     **options: Any,
 ) -> None:
     """Train each model's candidates on every split, and show those that are best on validation."""
-    from bench.plan.config import config_of, dump_yaml, find_space
+    from bench.plan.config import MOST_SEEDS, Config, config_of, dump_yaml, find_space
     from bench.plan.request import Request
     from bench.store.files import replace_file
 
     folder = results or Path("results") / (output.stem if output else "tuned")
     target = output or folder / "tuned.yaml"
     asked = Request.read(*(options[name] for name in ("datasets", "models", "config", "overrides")))
+    # Once they are in the config, a fault of these would be blamed on a file that is not written.
+    replace(asked, config=Config("")).checked_specs()
+    if options["seeds"]:
+        check_count("--seeds", options["seeds"], MOST_SEEDS)
     _refuse_to_lose(target, asked.config.files)
     search = {"extends": space and _reference(find_space(space), target), "trials": trials}
     document = _described(asked, options, target, folder)

@@ -191,6 +191,23 @@ def test_bad_spaces_are_refused_before_any_data_is_read(text, message, monkeypat
 
 
 @pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--set", "model.hiden=3", "--set: "),
+        ("--set", "modle.hidden=3", "--set: "),
+        ("--set", "hidden=3", "--set: "),
+        ("--set", "model.heads=3", "--set: "),
+        ("--set", "model.hidden=-3", "model.hidden=-3"),
+        ("--seeds", 10**9, "--seeds"),
+        ("--trials", 10**9, "trials"),
+    ],
+)
+def test_a_bad_option_is_not_blamed_on_the_config_to_be_written(option, value, message):
+    done = command("tune", "--datasets", "synthetic", "--models", "gcn", option, value, "--dry-run")
+    assert done.returncode == 2 and message in done.stderr and "tuned.yaml" not in done.stderr
+
+
+@pytest.mark.parametrize(
     ("setting", "message"),
     [("train.epochs=5,10", "lists several values"), ("split.val=0", "split.val above 0")],
 )
