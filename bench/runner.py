@@ -194,7 +194,7 @@ def train_and_store(
     stored: Contents,
     tracker: Tracker | None = None,
 ) -> list[Failure]:
-    """A candidate that an earlier one has beaten, in each of its searches, keeps only its record."""
+    """A candidate that an earlier one has beaten in all its searches keeps only its record."""
     folder.check_writable()
     tracker = tracker or Tracker(Tracking(), folder)
     pool.submit(packs)
