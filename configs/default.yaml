@@ -8,7 +8,7 @@ train: {weight_decay: 0, select: micro_f1}
 decision: {rule: tuned}
 
 per_model:
-  prior, label-propagation, deepwalk:  # fitted in one step
+  prior, label-propagation, deepwalk, trees:  # fitted in one step
     train: {epochs: 1}
   fusion:  # chosen on validation nodes, here and below; see docs/reference/fusion.md
     train: {epochs: 100, lr: 0.005, weight_decay: 3e-4, decay_on: all, select: loss,
@@ -74,6 +74,7 @@ per_dataset:
 
   # Gao, Zhang and Zhou, 2019.
   facebook, yeast, movie:
+    data: {features: raw}
     train: {weight_decay: 5e-4, select: last}
     decision: {rule: 0.5}
     per_model:
@@ -91,6 +92,8 @@ per_dataset:
   # Chosen on validation nodes; docs/reference/methods.md lists what was tried.
   humloc, eukloc:
     data: {features: standard}
+  pcg, synthetic:
+    data: {features: raw}
   humloc, eukloc, pcg:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:

@@ -2,3 +2,4 @@
 extends: default
 datasets: [ppi-node2vec, wikipedia, com-dblp, heterophilous]
 models: [prior, gcn, ml-gcn, fusion]
+data: {features: raw}

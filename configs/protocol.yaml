@@ -7,5 +7,5 @@ train: {epochs: 200, select: objective, validate_every: 5, patience: null}
 decision: {rule: tuned}
 
 per_model:
-  label-propagation:  # fitted in one step
+  label-propagation, trees:  # fitted in one step
     train: {epochs: 1}

@@ -16,10 +16,11 @@ from bench.datamodules.batch import Labelled, NodeBatch, Sample
 from bench.datamodules.catalog import load_graph
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.inductive import present_nodes, subgraph
-from bench.datamodules.inputs import GraphInputs, Scaling
+from bench.datamodules.inputs import GraphInputs
 from bench.datamodules.noise import noisy_graph, noisy_training
 from bench.datamodules.pyg import unlabelled_data
 from bench.datamodules.sampling import MiniBatches
+from bench.datamodules.scaling import Scaling
 from bench.datamodules.settings import (
     DataSettings,
     NoiseSettings,

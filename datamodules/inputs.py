@@ -3,12 +3,13 @@
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from bench.datamodules.graph import Graph, Matrix, digest
+from bench.datamodules.scaling import Scaling, dense, filled, reciprocal
 from bench.datamodules.settings import DataSettings
 from bench.errors import BenchError
 
@@ -20,58 +21,11 @@ SYMMETRIC_NEEDS_UNDIRECTED = (
 )
 
 
-def _reciprocal(values: np.ndarray) -> np.ndarray:
-    return np.divide(1, values, out=np.zeros(values.shape, np.float32), where=values != 0)
-
-
 def _scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return matrix * factors[:, None]
     values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
     return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-
-
-def _dense(matrix: Matrix) -> np.ndarray:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-
-
-class Scaling(NamedTuple):
-    """What the training graph says of each feature, to prepare other graphs alike.
-
-    Attributes:
-        mean: it fills gaps, and `data.features=standard` subtracts it.
-        factor: one over the standard deviation under `standard`, else 1.
-    """
-
-    mean: np.ndarray
-    factor: np.ndarray
-
-    @staticmethod
-    def of(graph: Graph, settings: DataSettings) -> "Scaling | None":
-        if (x := graph.features) is None or settings.features == "none":
-            return None
-        is_standard = settings.features == "standard"
-        x = _dense(x) if is_standard else x
-        if graph.gaps is None:
-            mean = x.mean(axis=0, dtype=np.float64).astype(np.float32)
-        else:
-            x = _filled(x, graph.gaps, np.zeros(x.shape[1], np.float32))
-            given = np.maximum(x.shape[0] - (graph.gaps != 0).sum(axis=0), 1)
-            mean = (x.sum(axis=0, dtype=np.float64) / given).astype(np.float32)
-            x = _filled(x, graph.gaps, mean)
-        if not is_standard:
-            return Scaling(mean, np.ones_like(mean))
-        return Scaling(mean, _reciprocal((x - mean).std(axis=0, dtype=np.float64)))
-
-
-def _filled(x: Matrix, gaps: sp.csr_array, values: np.ndarray) -> Matrix:
-    rows, columns = gaps.nonzero()
-    if isinstance(x, np.ndarray):
-        x = x.copy()
-        x[rows, columns] = values[columns]
-        return x
-    rest = x - x.multiply(gaps != 0)
-    return sp.csr_array(rest + sp.csr_array((values[columns], (rows, columns)), x.shape))
 
 
 class GraphInputs:
@@ -94,9 +48,11 @@ class GraphInputs:
         self.num_nodes = graph.num_nodes
         self.directed = settings.direction != "undirected"
         self._settings = settings
+        if scaling is None and settings.features == "scaled":
+            self._scaling = Scaling.of(graph, settings)
         self._features = None if settings.features == "none" else graph.features
         if scaling and self._features is not None and graph.gaps is not None:
-            self._features = _filled(self._features, graph.gaps, scaling.mean)
+            self._features = filled(self._features, graph.gaps, scaling.mean)
         self._edges = graph.adjacency
         self._edges_have_direction = graph.directed
         self._derived: dict[Hashable, Any] = {}
@@ -141,13 +97,15 @@ class GraphInputs:
         if x is None:
             return sp.eye_array(self.num_nodes, dtype=np.float32, format="csr")
         if self._settings.features == "row":
-            return _scale_rows(x, _reciprocal(abs(x).sum(axis=1)))
+            return _scale_rows(x, reciprocal(abs(x).sum(axis=1)))
+        if self._settings.features == "scaled" and self._scaling:
+            return self._scaling.scaled(x)
         if self._settings.features == "standard":
             if self._scaling:
-                return (_dense(x) - self._scaling.mean) * self._scaling.factor
-            x = _dense(x)
+                return (dense(x) - self._scaling.mean) * self._scaling.factor
+            x = dense(x)
             centred = x - x.mean(axis=0, dtype=np.float64).astype(np.float32)
-            return centred * _reciprocal(centred.std(axis=0, dtype=np.float64))
+            return centred * reciprocal(centred.std(axis=0, dtype=np.float64))
         return x
 
     @cached_property
@@ -168,7 +126,7 @@ class GraphInputs:
 
     def _looped(self, normalization: str) -> sp.csr_array:
         looped = self.adjacency + sp.eye_array(self.num_nodes, dtype=np.float32, format="csr")
-        factors = _reciprocal(looped.sum(axis=1))
+        factors = reciprocal(looped.sum(axis=1))
         if normalization == "symmetric":
             factors = np.sqrt(factors)
             looped.data *= factors[looped.indices]

@@ -16,7 +16,7 @@ FIXED_SIZES = "a published split has fixed sizes; add split.kind=random"
 class DataSettings(Settings):
     """How a graph is read and shown to a model."""
 
-    features: Literal["raw", "row", "standard", "none"] = "raw"
+    features: Literal["scaled", "raw", "row", "standard", "none"] = "scaled"
     direction: Direction = "undirected"
     weighted: bool | Literal["auto"] = "auto"
     task: Literal["auto", "multiclass", "multilabel"] = "auto"

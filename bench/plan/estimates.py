@@ -70,6 +70,8 @@ class _Data:
 
     def __init__(self, job: Job) -> None:
         settings = DataSettings(**job.experiment.settings["data"])
+        if settings.features == "scaled":  # which changes no size much
+            settings = settings.model_copy(update={"features": "raw"})
         self.graph = graph = noisy_graph(job.graph, settings.direction, job.noise, 0)
         self.job, self.split = job, make_split(graph, job.split_rule, 0)
         inputs, nodes = GraphInputs(graph, settings), graph.num_nodes

@@ -10,6 +10,7 @@ import numpy as np
 from bench.datamodules.catalog import SYNTHETIC, builtin_entry
 from bench.datamodules.graph import Graph
 from bench.datamodules.noise import shortfalls
+from bench.datamodules.scaling import numeric_columns
 from bench.datamodules.settings import NoiseSettings, SplitRule, steps_an_epoch
 from bench.datamodules.splits import make_split
 from bench.errors import BenchError
@@ -108,8 +109,11 @@ def make_job(
     if isinstance(model, NodeLossSettings):
         model = model.with_negative_mode(labels_in_a_step(graph, rule, train))
 
+    data = recipe.data.model_copy(update={"weighted": graph.weighted})
+    if data.features == "scaled" and not len(numeric_columns(graph.features)):
+        data = data.model_copy(update={"features": "raw"})
     sections: dict[str, Settings] = {
-        "data": recipe.data.model_copy(update={"weighted": graph.weighted}),
+        "data": data,
         "split": rule,
         "model": model,
         "train": train,

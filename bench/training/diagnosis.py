@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from bench.datamodules.batch import NodeBatch
-from bench.datamodules.inputs import GraphInputs
 from bench.models.base import NodeClassifier, Scored
 from bench.models.metrics import METRICS
 from bench.models.packed.neighbours import samplers_of
@@ -15,16 +14,11 @@ NO_LABEL = "predicted no label at all; try decision.rule=tuned or train.pos_weig
 NO_HELP = "did not improve on validation nodes by training; check train.lr and data.features"
 FLAT = 1e-3  # a relative change of the validation loss that is no change
 LEAST_MOVE = 1e-4  # of a weight; a step of Adam moves it by about the learning rate at most
-USUAL_FEATURES = 1e-4, 1e4  # for the largest absolute value
 
 
-def setup_warnings(model: NodeClassifier, inputs: GraphInputs) -> list[str]:
+def setup_warnings(model: NodeClassifier) -> list[str]:
     """Those that hold for every seed."""
     found = []
-    if "features" in vars(inputs) and (x := inputs.features).size:  # else they were never read
-        largest = max(x.max(), -x.min())
-        if largest and not USUAL_FEATURES[0] <= largest <= USUAL_FEATURES[1]:
-            found.append(f"got features of size up to {largest:.0e}; try data.features=standard")
     for hook in ("on_test_start", "on_test_epoch_start", "on_test_batch_start"):
         if model.overrides(hook):
             found.append(f"has {hook}, which `run` does not call; do that work in test_step")

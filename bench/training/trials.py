@@ -39,7 +39,7 @@ def train_pack(
         model, data, history, scored = _selected(pack, device, report, shortcuts, warnings)
         scored["test"] = score(model, data, "test", warnings)
         warnings += diagnosis.sampling_warnings(model, data.batch("train").to(model.device))
-        warnings += diagnosis.setup_warnings(model, data.inputs)
+        warnings += diagnosis.setup_warnings(model)
         seconds, peak = (time.perf_counter() - start) / len(pack.seeds), memory.in_bytes()
         keeps_weights, (phase, first) = pack.keep_weights, next(iter(scored.items()))
         if keeps_weights and not pack.job.spec.is_built_in and 0 in first.evaluations:
@@ -116,7 +116,7 @@ class _Trained:
         if history.failed[index] or any(index not in s.evaluations for s in self.scored.values()):
             reason = (
                 f"The loss or the logits were not finite at epoch {history.last_epoch[index]}. "
-                "Lower train.lr, or scale the features with data.features=standard."
+                "Lower train.lr, or scale the features with data.features=scaled."
             )
             return Failure(experiment=pack.job.experiment, seed=pack.seeds[index], reason=reason)
         curves, test = history.curves(index), self.scored["test"]

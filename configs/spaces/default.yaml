@@ -2,7 +2,7 @@
 trials: 16
 
 data:
-  features: [raw, row, standard]
+  features: [scaled, scaled, raw, row]
 train:
   lr: {low: 2e-3, high: 5e-2, log: true}
   weight_decay: {low: 1e-7, high: 1e-3, log: true}
@@ -11,8 +11,9 @@ model:  # for every model that has ML-GCN's losses
   lambda_label: {low: 0.01, high: 1.0, log: true}
 
 per_dataset:
-  # Bags of words, which standardising would make dense.
-  citation, actor, chameleon, squirrel:
+  facebook, yeast, movie, humloc, eukloc, pcg:
+    data: {features: [raw, row, standard]}
+  citation, actor, chameleon, squirrel:  # bags of words
     data: {features: [raw, row]}
   citation:  # few training nodes
     train:
