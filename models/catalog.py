@@ -23,6 +23,7 @@ MODELS: dict[str, ModelSpec] = {}
 MAIN_MODELS = ("gcn", "partly-ml-gcn", "ml-gcn")
 
 _VECTOR_A_NODE = "it learns a vector for each node, and an unseen node has none"
+_EIGENVECTORS = "an unseen node has no place in its eigenvectors; set model.eigenvectors=0"
 _TABLES = 8  # floats for each logit, of a model that is solved in one step
 _DROPOUT = {"low": 0.0, "high": 0.8, "step": 0.1}
 _RESTART = {"low": 0.05, "high": 0.8, "log": True}
@@ -68,6 +69,14 @@ def _planetoid(model: Any, sizes: Sizes) -> Shape:
     plan, width = model.pretraining(), model.dimensions
     contexts = plan.label_batches * plan.pairs + 10 * plan.walks * plan.walk_batches
     return Shape([0, 0], width, a_node=8 * width + 20, setup=contexts * (3 * width + 100))
+
+
+def _trees(model: Any, sizes: Sizes) -> Shape:
+    columns = 4 * min(sizes.features, 96) + model.eigenvectors + model.label_hops * sizes.labels + 6
+    fits = model.rounds * (sizes.labels if sizes.labels > 2 else 1)
+    return Shape(
+        a_node=5 * columns + _TABLES * sizes.labels, setup=fits * columns * (10 + 3e4 / sizes.nodes)
+    )
 
 
 def _grand(model: Any, sizes: Sizes) -> Shape:
@@ -163,6 +172,7 @@ _add(
     on_host=True,
     declines=_needs_edges,
     needs_features=False,
+    needs_labels=lambda model: True,
     shape=lambda model, sizes: Shape(
         a_node=_TABLES * sizes.labels, setup=4 * model.steps * sizes.degree * sizes.labels
     ),
@@ -181,6 +191,28 @@ _add(
     transductive=lambda model: _VECTOR_A_NODE,
     shape=lambda model, sizes: _with_walks(model, Shape(a_node=_TABLES * sizes.labels)),
     space={"window": [5, 10], "inverse_penalty": {"low": 0.01, "high": 100.0, "log": True}},
+)
+_add(
+    "trees",
+    "Trees",
+    "boosted trees on a node's features, neighbourhood and neighbours' labels",
+    "baselines.trees:Trees",
+    settings=settings.TreesSettings,
+    has_hidden=False,
+    has_loss=False,
+    on_host=True,
+    needs_features=False,
+    needs_labels=lambda model: bool(model["label_hops"]),
+    transductive=lambda model: _EIGENVECTORS if model["eigenvectors"] else None,
+    shape=_trees,
+    space={
+        "shrinkage": {"low": 0.03, "high": 0.2, "log": True},
+        "leaves": [4, 8, 15, 31],
+        "penalty": {"low": 0.3, "high": 30.0, "log": True},
+        "column_share": [0.1, 0.3, 0.6],
+        "label_hops": [0, 1, 2, 2],
+        "eigenvectors": [0, 16],
+    },
 )
 _add(
     "cheb",
@@ -303,6 +335,7 @@ _add(
     packs=True,
     on_host=True,
     needs_features=False,
+    needs_labels=lambda model: True,
     shape=_fusion,
     space={
         **_WIDTH,
@@ -392,4 +425,5 @@ def _users_model(name: str, target: str | Callable[..., Any]) -> ModelSpec:
         on_host=parent.on_host,
         traits=parent.traits,
         transductive=parent.transductive,
+        needs_labels=parent.needs_labels,
     )

@@ -85,6 +85,16 @@ class DeepWalkSettings(Settings):
     inverse_penalty: float = Field(1.0, gt=0)
 
 
+class TreesSettings(Settings):
+    rounds: int = Field(200, ge=1, le=100_000)
+    shrinkage: float = Field(0.1, gt=0, le=1)
+    leaves: int = Field(15, ge=2, le=10_000)
+    penalty: Weight = 3.0
+    column_share: float = Field(0.3, gt=0, le=1)
+    label_hops: int = Field(2, ge=0, le=2)
+    eigenvectors: int = Field(16, ge=0, le=1000)
+
+
 class ChebSettings(LayerSettings):
     order: int = Field(2, ge=1, le=100)
 

@@ -139,6 +139,7 @@ class ModelSpec:
         declines: gives the reason why the model cannot apply to a graph, if there is one.
         transductive: gives the reason why, with these `model` settings, it cannot score unseen
             nodes, if there is one.
+        needs_labels: whether, with these `model` settings, it predicts from the training labels.
         uses_edges: whether its layers hear from neighbours, which `train.fanout` would sample.
         needs_features: whether it takes a vector for each node where a graph has no features.
         losses: the name in `ADDED_LOSSES` of the losses wrapped around the target.
@@ -164,6 +165,7 @@ class ModelSpec:
     space: dict[str, Any] = field(default_factory=dict)
     declines: Callable[["Graph", Any], str | None] = lambda graph, data_settings: None
     transductive: Callable[[dict[str, Any]], str | None] = lambda model: None
+    needs_labels: Callable[[dict[str, Any]], bool] = lambda model: False
     uses_edges: bool = True
     needs_features: bool = True
     losses: str | None = None
@@ -270,6 +272,7 @@ class ModelSpec:
         return replace(
             self._under(step, step.settings),
             final_step=step,
+            needs_labels=lambda model: True,
             space=self.space | step.space,
             declines=lambda graph, data: self.declines(graph, data) or step.declines(graph, data),
         )
