@@ -193,6 +193,7 @@ def train_and_store(
     folder: ResultsFolder,
     stored: Contents,
     tracker: Tracker | None = None,
+    warns: bool = True,
 ) -> list[Failure]:
     """A candidate that an earlier one has beaten in all its searches keeps only its record."""
     folder.check_writable()
@@ -212,7 +213,7 @@ def train_and_store(
                 folder.add(trial)
                 tracker.stored(trial.record)
                 records[trial.record.trial] = trial.record
-                for warning in () if job.candidate else trial.record.warnings:
+                for warning in trial.record.warnings if warns and not job.candidate else ():
                     if (job.experiment.identity, warning) not in warned:
                         warned.add((job.experiment.identity, warning))
                         log.warning("%s %s.", job, warning)

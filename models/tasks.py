@@ -55,6 +55,16 @@ def _thresholds_passed(logits: Tensor, y: Tensor) -> Tensor:
     )
 
 
+def best_threshold(logits: Tensor, y: Tensor) -> Tensor:
+    """For each seed, the logit threshold with the best micro-F1; of equals, the nearest 0."""
+    counts = reduce(torch.add, map(_thresholds_passed, _in_parts(logits), _in_parts(y)))
+    predicted, hits = (counts.sum(2, keepdim=True) - counts.cumsum(2))[..., :-1]
+    f1 = _f1(hits, predicted + counts[1].sum(1, keepdim=True))
+    grid = torch.arange(-HALF_RANGE, HALF_RANGE + 1, device=logits.device) / STEPS_A_UNIT
+    distance = grid.abs().where(f1 == f1.amax(1, keepdim=True), torch.inf)
+    return grid[distance.argmin(1)]
+
+
 def _own_loss(source: str, labels: int) -> Callable[[Tensor, Tensor], Tensor]:
     """A user's loss, tried on made-up values first."""
     function = load_callable(source)
@@ -214,13 +224,7 @@ class MultiLabel(_Task):
         return (y * weights * positive + (1 - y) * negative).mean()
 
     def tune_threshold(self, logits: Tensor, batch: NodeBatch) -> Tensor:
-        """For each seed, the logit threshold with the best micro-F1; of equals, the nearest 0."""
-        counts = reduce(torch.add, map(_thresholds_passed, _in_parts(logits), _in_parts(batch.y)))
-        predicted, hits = (counts.sum(2, keepdim=True) - counts.cumsum(2))[..., :-1]
-        f1 = _f1(hits, predicted + counts[1].sum(1, keepdim=True))
-        grid = torch.arange(-HALF_RANGE, HALF_RANGE + 1, device=logits.device) / STEPS_A_UNIT
-        distance = grid.abs().where(f1 == f1.amax(1, keepdim=True), torch.inf)
-        return grid[distance.argmin(1)]
+        return best_threshold(logits, batch.y)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()

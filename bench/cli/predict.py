@@ -19,7 +19,7 @@ def predict(
         Option(
             metavar="NAME ...",
             help="Of several, the best on validation nodes.",
-            show_default="ml-gcn",
+            show_default="a blend of fusion, trees, sage and ml-gcn",
         ),
     ] = None,
     save_model: Annotated[
@@ -53,13 +53,12 @@ def predict(
     **hardware: Any,
 ) -> None:
     """Write labels and probabilities for every node, training first if no weights are saved."""
-    from bench.plan.config import load_config
     from bench.prediction import predict as prediction
 
     try:
         prediction.predict(
             datasets,
-            models or (None if load_model or load_config(config or "default").space else "ml-gcn"),
+            models,
             output,
             node_embeddings=node_embeddings,
             label_embeddings=label_embeddings,

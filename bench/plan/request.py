@@ -101,7 +101,7 @@ class Request:
         for source in self.sources:
             try:
                 with self.inputs.reading():
-                    read = source.having(self._graph(source, self.recipes(source, specs[0])[0]))
+                    read = source.having(self.graph(source, self.recipes(source, specs[0])[0]))
                     for job in (job for spec in specs for job in self.jobs(plan, read, spec)):
                         jobs[job.experiment.identity] = job.filed(keys)
             except DataUnavailable as error:
@@ -116,7 +116,7 @@ class Request:
     def recipes(self, source: Source, spec: ModelSpec) -> list[Recipe]:
         return recipes_for(self.layers, source, spec)
 
-    def _graph(self, source: Source, recipe: Recipe) -> Graph:
+    def graph(self, source: Source, recipe: Recipe) -> Graph:
         return self.graphs.load(source, recipe.data, recipe.synthetic, recipe.split)
 
     def jobs(self, plan: Plan, source: Source, spec: ModelSpec) -> list[Job]:
@@ -133,7 +133,7 @@ class Request:
         return jobs
 
     def job(self, plan: Plan, source: Source, spec: ModelSpec, recipe: Recipe) -> Job:
-        graph = self._graph(source, recipe)
+        graph = self.graph(source, recipe)
         if reason := spec.declines(graph, recipe.data):
             raise Declined(reason)
         job_of = partial(make_job, source, graph, recipe=recipe, data_dir=self.graphs.data_dir)

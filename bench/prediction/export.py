@@ -21,6 +21,7 @@ ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx")
 SHEET_ROWS, SHEET_COLUMNS = 2**20, 2**14
 PIECE = 2**20  # characters
 PARTS = ("train", "val", "test", "unused", "unlabelled", "new")  # saved models hold places in it
+TRAIN, VAL, TEST, UNUSED, UNLABELLED, NEW = range(len(PARTS))
 # What a workbook spells as _xHHHH_, and text that would be taken for that.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -50,7 +51,7 @@ def node_ids(graph: Graph) -> Iterable[str]:
 
 def parts_of(graph: Graph, split: Split) -> np.ndarray:
     """For each node, its place in `PARTS`."""
-    parts = np.where(graph.labelled, PARTS.index("unused"), PARTS.index("unlabelled"))
+    parts = np.where(graph.labelled, UNUSED, UNLABELLED)
     for part in split.sizes:
         parts[getattr(split, part)] = PARTS.index(part)
     return parts.astype(np.uint8)

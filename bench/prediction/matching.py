@@ -11,10 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from bench.datamodules.assemble import indicator, stored_by_density
-from bench.datamodules.graph import Graph
+from bench.datamodules.graph import Graph, digest
 from bench.errors import BenchError
 from bench.prediction.export import node_ids
-from bench.prediction.saved import Description, SavedModel
+from bench.prediction.saved import Description, SavedModel, hashed, marked
 
 log = logging.getLogger(__name__)
 MOST_NAMED = 10
@@ -117,11 +117,18 @@ def one_neighbour_each(graph: Graph) -> np.ndarray:
     return neighbours
 
 
+def graph_digest(graph: Graph, count: int) -> str:
+    """Of its edges, and of the features if the model takes any."""
+    return digest(graph.adjacency, graph.features if count else None)
+
+
 def feature_marks(graph: Graph, count: int) -> np.ndarray:
-    """One number for each node that changes with any of its `count` features."""
+    """A hash for each node that changes with any of its `count` features."""
     if graph.features is None or not count:
-        return np.zeros(graph.num_nodes, np.float32)
-    return graph.features @ np.random.default_rng(0).random(count, np.float32)
+        return marked(node_ids(graph), np.zeros(graph.num_nodes))
+    return marked(
+        node_ids(graph), graph.features @ np.random.default_rng(0).random(count, np.float32)
+    )
 
 
 def _why_other_nodes(saved: SavedModel, graph: Graph, then: np.ndarray) -> str | None:
@@ -134,8 +141,9 @@ def _why_other_nodes(saved: SavedModel, graph: Graph, then: np.ndarray) -> str |
         return "no edge shows that they are the same nodes"
     if 2 * (kept := np.count_nonzero(graph.adjacency[u, v] + graph.adjacency[v, u])) <= len(u):
         return f"only {kept:,} of {len(u):,} sampled edges among them persist"
-    marks = feature_marks(graph, saved.about.num_features)[shared]
-    alike = np.isclose(marks, nodes.marks[then[shared]], rtol=1e-4).sum()
+    alike = np.sum(
+        feature_marks(graph, saved.about.num_features)[shared] == nodes.marks[then[shared]]
+    )
     return f"only {alike:,} of them have the same features" if 2 * alike <= len(shared) else None
 
 
@@ -145,8 +153,8 @@ def same_nodes(saved: SavedModel, graph: Graph, stated: str | None) -> np.ndarra
     Unrelated graphs often share ids, such as 0 to n. Unless the user has `stated` otherwise, equal
     ids therefore mean the same nodes only if most of their edges and features are still there.
     """
-    places = {} if stated == "new" else {name: i for i, name in enumerate(saved.nodes.ids)}
-    then = np.fromiter((places.get(name, -1) for name in node_ids(graph)), np.int64)
+    places = {} if stated == "new" else {name: i for i, name in enumerate(saved.nodes.ids.tolist())}
+    then = np.array([places.get(name, -1) for name in hashed(node_ids(graph)).tolist()])
     if not (shared := np.count_nonzero(then >= 0)):
         log.info(
             "All nodes are new%s.", "" if stated == "new" else ": none has an id from training"

@@ -1,7 +1,6 @@
 """The files that `predict` is asked for: checked before any work, and written after it."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +12,10 @@ from bench.datamodules.own.manifest import role_of
 from bench.errors import BenchError
 from bench.models.spec import ModelSpec
 from bench.prediction import export
+from bench.prediction.saved import SavedModel
 
 if TYPE_CHECKING:
-    from bench.prediction.inference import Predictions
+    from bench.prediction.applying import Said
 
 log = logging.getLogger(__name__)
 
@@ -61,31 +61,33 @@ class Outputs:
             return _no_embeddings(spec.name, "node")
         return None
 
-    def write_tables(
-        self,
-        model: str,
-        graph: Graph,
-        parts: np.ndarray,
-        names: Sequence[str],
-        found: "Predictions",
-    ) -> None:
-        """`names` are those of the model's labels."""
-        tables = {}
+    def write_tables(self, saved: SavedModel, graph: Graph, said: "Said") -> np.ndarray:
+        """Gives the labels that were decided on, nodes × the model's labels."""
+        tables, names, (probabilities, decisions) = {}, saved.about.label_names, said.decided(saved)
         if self.predictions:
             tables[self.predictions] = export.prediction_table(
-                graph, parts, names, found.probabilities, found.decisions
+                graph, said.part, names, probabilities, decisions
             )
         for path, column, rows, vectors in (
-            (self.node_embeddings, "node", export.node_ids(graph), found.node_embeddings),
-            (self.label_embeddings, "label", names, found.label_embeddings),
+            (self.node_embeddings, "node", export.node_ids(graph), said.node_embeddings),
+            (self.label_embeddings, "label", names, said.label_embeddings),
         ):
             if path and vectors is None:
-                raise BenchError(f"{_no_embeddings(model, column)}. The weights are kept.")
+                raise BenchError(
+                    f"{_no_embeddings(saved.about.experiment.model, column)}. The weights are kept."
+                )
             if path and vectors is not None:
                 tables[path] = export.embedding_table(column, rows, vectors)
         for path, table in tables.items():
             export.write(table, path)
             log.info("Wrote %s rows to %s.", f"{len(table.numbers):,}", path)
+        if saved.about.members[1:] and (self.node_embeddings or self.label_embeddings):
+            first = saved.about.members[0]
+            log.info(
+                "The embeddings are those of %s, seed %d: each has a space of its own.",
+                *(first.experiment.model, first.seed),
+            )
+        return decisions
 
 
 def _no_embeddings(model: str, kind: str) -> str:

@@ -1,91 +1,95 @@
-"""From stored weights and their graph to a model that can be kept."""
+"""From the chosen trials' weights and their graph to a saved model."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
+import torch
 
 from bench.datamodules.assemble import indicator
-from bench.datamodules.datamodule import GraphDataModule
-from bench.datamodules.inputs import GraphInputs
-from bench.errors import BenchError
-from bench.models.base import NodeClassifier
-from bench.models.packed.random import aside
-from bench.plan.experiments import Job
-from bench.plugins import running_users_code
+from bench.datamodules.graph import Graph
+from bench.models.tasks import best_threshold
+from bench.plan.experiments import data_module
 from bench.prediction import export
-from bench.prediction.applying import apply
-from bench.prediction.inference import Predictions
+from bench.prediction.applying import Said
+from bench.prediction.candidates import reads_labels
+from bench.prediction.choice import Chosen
 from bench.prediction.loading import is_built_in
-from bench.prediction.matching import feature_marks, one_neighbour_each
-from bench.prediction.saved import Description, Nodes, SavedModel, State
+from bench.prediction.matching import feature_marks, graph_digest, one_neighbour_each
+from bench.prediction.saved import Blend, Description, Member, Nodes, SavedModel, State, hashed
 from bench.training import provenance
-from bench.training.fit import restored
+from bench.training.fit import read_weights, restored
 
 
-def model_to_keep(job: Job, weights: Mapping[int, Path], found: Predictions) -> SavedModel:
-    """`found` is what these weights say of their own graph."""
-    graph, spec, states = job.graph, job.spec, []
-    with aside(), running_users_code():
-        for seed, path in weights.items():
-            model, data = restored(job, seed, path, portable=True)
-            states.append(_state(model, spec.name))
-    inputs, split = GraphInputs(data.shown_graph, data.settings), data.shown_split
-    names = graph.feature_names if inputs.has_features else None
+def saved_model(chosen: Sequence[Chosen], blends: list[Blend]) -> tuple[SavedModel, Graph]:
+    """Also the graph with the edges that it was trained on, which noise may have changed."""
+    jobs = [own.job for own in chosen]
+    # Only these need labels elsewhere. What a user's subclass reads cannot be told for sure.
+    keeps_labels = any(reads_labels(j) or not (j.spec.is_built_in or j.spec.is_plain) for j in jobs)
+    graph = data_module(jobs[0], [chosen[0].record.seed]).shown_graph
+    parts: list[np.ndarray] = []
+    seen, scalings, labels = [], [], indicator([], [], graph.labels.shape)
+    for own in chosen:
+        data = data_module(own.job, [own.record.seed])
+        scalings.append(data.scaling)
+        if own.fold == len(parts):
+            parts.append(export.parts_of(graph, data.shown_split))
+            seen.append(np.isin(np.arange(graph.num_nodes), data.seen_nodes))
+            if keeps_labels:
+                rows, columns = data.batch("all").train_labels[0].nonzero()
+                labels = labels.maximum(
+                    indicator(data.shown_split.train[rows], columns, labels.shape)
+                )
+    count = max((len(scaling.mean) for scaling in scalings if scaling), default=0)
     about = Description(
-        experiment=job.experiment,
-        seeds=list(weights),
-        code="built-in" if spec.is_built_in and is_built_in(spec.source) else "own",
-        revision=spec.revision,
-        threshold=found.threshold,
+        members=[_member(own) for own in chosen],
+        blends=blends,
         label_names=list(graph.label_names),
-        num_features=inputs.num_features if inputs.has_features else 0,
-        feature_names=list(names) if names else None,
-        graph_digest=inputs.digest,
+        num_features=count,
+        feature_names=list(graph.feature_names) if count and graph.feature_names else None,
+        graph_digest=graph_digest(graph, count),
         code_version=provenance.code_version(),
     )
     nodes = Nodes(
-        ids=list(export.node_ids(graph)),
-        parts=export.parts_of(graph, split),
+        ids=hashed(export.node_ids(graph)),
+        marks=feature_marks(graph, count),
         neighbours=one_neighbour_each(graph),
-        marks=feature_marks(graph, about.num_features),
-        seen=data.seen_nodes,
-        labels=_training_labels(data),
+        parts=np.stack(parts),
+        seen=np.stack(seen),
+        labels=labels,
     )
-    saved = SavedModel(about, states, data.scaling, nodes)
-    if not spec.is_built_in:
-        _check_complete(saved, replace(job, graph=data.shown_graph), found)
-    return saved
+    return SavedModel(about, [partial(_state, own) for own in chosen], scalings, nodes), graph
 
 
-def _state(model: NodeClassifier, name: str) -> State:
-    try:
-        return {key: value.numpy() for key, value in model.state_dict().items()}
-    except TypeError:
-        raise BenchError(
-            f"{name} cannot be saved: its state holds a tensor that is sparse, or of a type that "
-            "NumPy lacks. Keep it dense and in float32, or register it with persistent=False."
-        ) from None
-
-
-def _training_labels(data: GraphDataModule) -> sp.csr_array:
-    """Of all nodes, as the model was given them."""
-    rows, labels = data.batch("all").train_labels[0].nonzero()
-    return indicator(data.shown_split.train[rows], labels, data.graph.labels.shape)
-
-
-def _check_complete(saved: SavedModel, job: Job, found: Predictions) -> None:
-    """Found out now, while the graph is at hand, and not on the day that the file is needed."""
-    try:
-        again = apply(saved, job.spec, job.graph, job.data_dir)[0].probabilities
-        if np.allclose(again, found.probabilities, atol=1e-3):
-            return
-        fault = "It gives other probabilities."
-    except BenchError as error:
-        fault = str(error)
-    raise BenchError(
-        f"{job.spec.name} cannot be saved, as its state_dict alone does not restore it. {fault} "
-        "Keep what before_training works out in buffers."
+def _member(chosen: Chosen) -> Member:
+    job, spec = chosen.job, chosen.job.spec
+    return Member(
+        experiment=job.experiment.model_copy(update={"dataset_source": ""}),
+        seed=chosen.record.seed,
+        fold=chosen.fold,
+        code="built-in" if spec.is_built_in and is_built_in(spec.source) else "own",
+        revision=spec.revision,
+        reads_labels=reads_labels(job),
     )
+
+
+def _state(chosen: Chosen) -> State:
+    job, record = chosen.job, chosen.record
+    if job.spec.is_built_in and record.code_version.startswith("0.1."):  # fit for one graph only
+        return dict(restored(job, record.seed, chosen.weights, portable=True)[0].state_dict())
+    return read_weights(chosen.weights)
+
+
+def with_thresholds(saved: SavedModel, said: Said, graph: Graph) -> SavedModel:
+    """Each blend's own, since a mean is less extreme than its terms."""
+    about, blends = saved.about, []
+    for blend, probabilities in zip(about.blends, said.by_blend, strict=True):
+        settings, threshold = about.members[next(iter(blend.weights))].experiment.settings, 0.0
+        if settings["decision"]["rule"] == "tuned":
+            (val,) = np.nonzero(said.parts[blend.fold] == export.VAL)
+            logits = torch.tensor(probabilities[None, val]).clamp(0, 1).logit()
+            y = torch.tensor(graph.labels[val].toarray()[None] > 0)
+            threshold = best_threshold(logits, y).item()
+        blends.append(blend.model_copy(update={"threshold": threshold}))
+    return replace(saved, about=about.model_copy(update={"blends": blends}))

@@ -15,6 +15,7 @@ from bench.store.folder import Contents
 from bench.store.records import Asked, Experiment, Failure, Record, Search, TrialId
 
 _READING = ("data.direction", "data.weighted", "synthetic.")  # these change the fingerprint
+LOSS = "loss"  # a criterion beside the metrics
 
 
 def _versions(experiment: Experiment, asked: Asked | None) -> dict[Hashable, str]:
@@ -72,6 +73,8 @@ def usual_metric(records: Sequence[Record], split: str = "test") -> str:
 
 
 def validation_mean(records: Sequence[Record], metric: str) -> float:
+    if metric == LOSS:
+        return fmean(math.inf if own.val_loss is None else own.val_loss for own in records)
     for record in records:
         if metric not in record.scores.get("val", ()):
             raise BenchError(
@@ -83,8 +86,8 @@ def validation_mean(records: Sequence[Record], metric: str) -> float:
 
 def merit(records: Sequence[Record], metric: str) -> tuple[float, float]:
     """The higher the better: the validation score, and between equals the validation loss."""
-    losses = [math.inf if own.val_loss is None else own.val_loss for own in records]
-    return METRICS[metric].sign * validation_mean(records, metric), -fmean(losses)
+    sign = -1 if metric == LOSS else METRICS[metric].sign
+    return sign * validation_mean(records, metric), -validation_mean(records, LOSS)
 
 
 def best_on_validation(candidates: Sequence[Sequence[Record]], metric: str | None = None) -> int:
@@ -114,7 +117,7 @@ def _ranked(search: Search, records: Mapping[TrialId, Record], seed: int) -> dic
         record = found[place]
         if search.objective in record.scores["val"]:
             return merit([record], search.objective)
-        return -math.inf, merit([record], "micro_f1")[1]
+        return -math.inf, merit([record], LOSS)[0]
 
     return {place: found[place] for place in sorted(found, key=merits, reverse=True)}
 

@@ -36,11 +36,12 @@ class Parser:
 
     def validate(self, fields: dict[str, Any], kind: type[Document], path: Path | str) -> Document:
         """Refuses a document of a newer format."""
-        version = fields.get("format_version", FORMAT_VERSION)
-        if version > FORMAT_VERSION:
+        own = kind.model_fields.get("format_version")
+        newest = own.default if own else FORMAT_VERSION
+        if (version := fields.get("format_version", newest)) > newest:
             raise BenchError(
                 f"{path} has format version {version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade mlgcn-bench; the file was left untouched."
+                f"{newest}. Upgrade mlgcn-bench; the file was left untouched."
             )
         if experiment := fields.get("experiment"):
             if experiment != (last := self._last)[0]:

@@ -6,6 +6,8 @@ A new setting needs a line here, with the value that gives what the code did wit
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 _BEFORE_THEY_EXISTED: dict[str, dict[str, Any]] = {
     "split": {
         "folds": None,
@@ -83,6 +85,26 @@ def experiment(fields: dict[str, Any]) -> dict[str, Any]:
         "settings": settings,
         "dataset_source": dataset_name(fields["dataset_source"]),
     }
+
+
+def saved_model(
+    fields: dict[str, Any], files: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Format 1 was one fold of one model. Its ids and marks are still to be hashed."""
+    seeds, shared = fields["seeds"], {n: fields[n] for n in ("experiment", "code", "revision")}
+    is_tuned = fields["experiment"]["settings"]["decision"]["rule"] == "tuned"
+    members = [shared | {"seed": seed, "fold": 0, "reads_labels": False} for seed in seeds]
+    weights = dict.fromkeys(range(len(seeds)), 1 / max(len(seeds), 1))
+    blend = {"fold": 0, "weights": weights, "threshold": fields["threshold"] * is_tuned}
+    seen = np.isin(np.arange(len(files["nodes/parts"])), files["nodes/seen"])
+    moved = {"nodes/parts": files["nodes/parts"][None], "nodes/seen": seen[None]}
+    for place, seed in enumerate(seeds):
+        own = (name for name in files if name.startswith(f"seed-{seed}/"))
+        moved |= {f"member-{place}/{name.partition('/')[2]}": files[name] for name in own}
+        if fields["num_features"]:
+            moved[f"scaling-{place}"] = np.pad(files["scaling"], ((0, 3), (0, 0)))
+    kept = {name: value for name, value in fields.items() if name not in shared}
+    return kept | {"members": members, "blends": [blend]}, files | moved
 
 
 def _completed(stored: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:

@@ -51,6 +51,13 @@ def by_the_sound_path(job: Job, work: Callable[[bool, list[str]], Result]) -> Re
     return work(False, [warning])
 
 
+def read_weights(weights: Path | BinaryIO) -> dict[str, torch.Tensor]:
+    try:
+        return dict(torch.load(weights, map_location="cpu", weights_only=True))
+    except (RuntimeError, EOFError, OSError, TypeError, ValueError, pickle.UnpicklingError):
+        raise BenchError(f"{weights} is damaged. Delete it, and predict trains again.") from None
+
+
 def restored(
     job: Job, seed: int, weights: Path | BinaryIO, shortcuts: bool = False, portable: bool = False
 ) -> tuple[NodeClassifier, GraphDataModule]:
@@ -63,10 +70,7 @@ def restored(
     if portable and job.spec.is_built_in:
         model.before_training(data.batch("train"))
     made = {name: value for name, value in model.state_dict().items() if name not in built}
-    try:
-        model.load_state_dict(made | torch.load(weights, map_location="cpu", weights_only=True))
-    except (RuntimeError, EOFError, OSError, TypeError, ValueError, pickle.UnpicklingError):
-        raise BenchError(f"{weights} is damaged. Delete it, and predict trains again.") from None
+    model.load_state_dict(made | read_weights(weights))
     return model.eval(), data
 
 
