@@ -194,6 +194,7 @@ def train_and_store(
     stored: Contents,
     tracker: Tracker | None = None,
     warns: bool = True,
+    drops: bool = True,
 ) -> list[Failure]:
     """A candidate that an earlier one has beaten in all its searches keeps only its record."""
     folder.check_writable()
@@ -221,7 +222,7 @@ def train_and_store(
             rivals = candidates & {identity for search in own for identity in search.candidates}
             # A rival may still lead in a search that lacks this job.
             holding = (search for search in searches if not rivals.isdisjoint(search.candidates))
-            for record in beaten(holding, records, pack.seeds):
+            for record in beaten(holding, records, pack.seeds) if drops else ():
                 if record.experiment.identity in rivals:
                     folder.drop_side_files(record)
             failures = [outcome for outcome in news if isinstance(outcome, Failure)]

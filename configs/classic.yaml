@@ -3,6 +3,7 @@ datasets: [chameleon, squirrel, minesweeper, cora, citeseer, pubmed]
 models: [gcn, sage, gat]
 seeds: 10
 
+data: {features: raw}
 model: {linear_head: true, heads: 1}
 train: {epochs: 500, weight_decay: 5e-4, select: micro_f1}
 decision: {rule: tuned}

@@ -92,8 +92,6 @@ per_dataset:
   # Chosen on validation nodes; docs/reference/methods.md lists what was tried.
   humloc, eukloc:
     data: {features: standard}
-  pcg, synthetic:
-    data: {features: raw}
   humloc, eukloc, pcg:
     per_model:
       gcn, partly-ml-gcn, ml-gcn:
@@ -116,6 +114,7 @@ per_dataset:
       fusion:
         train: {weight_decay: 1e-4}
   pcg:
+    data: {features: raw}
     per_model:
       corgcn:
         model: {neighbours: 19}

@@ -110,7 +110,10 @@ def make_job(
         model = model.with_negative_mode(labels_in_a_step(graph, rule, train))
 
     data = recipe.data.model_copy(update={"weighted": graph.weighted})
-    if data.features == "scaled" and not len(numeric_columns(graph.features)):
+    # Where there is nothing to scale, both spellings are one experiment.
+    if data.features == "scaled" and (
+        source.text == SYNTHETIC or not len(numeric_columns(graph.features))
+    ):
         data = data.model_copy(update={"features": "raw"})
     sections: dict[str, Settings] = {
         "data": data,

@@ -154,7 +154,7 @@ class Chooser:
 
         paths = [self.folder.weights_path(jobs[i].experiment, seed) for _, i, seed in wanted]
         if left := lacking(self._records()):
-            self._train(left)
+            self._train(left, are_chosen=True)
         elif len(jobs) == 1:
             log.info("Using the saved weights %s.", paths[0].parent if paths[1:] else paths[0])
         if lacking(done := self._records()):
@@ -170,7 +170,10 @@ class Chooser:
         return {record.trial: record for record in self.folder.read(set_aside_damaged=True).records}
 
     def _train(
-        self, wanted: Sequence[tuple[Job, list[int]]], others_are_done: bool = False
+        self,
+        wanted: Sequence[tuple[Job, list[int]]],
+        others_are_done: bool = False,
+        are_chosen: bool = False,
     ) -> None:
         if not (wanted := [(job, seeds) for job, seeds in wanted if seeds]):
             return
@@ -186,7 +189,9 @@ class Chooser:
             packs = make_packs(wanted, capacity, size, keep_weights=True)
             if not others_are_done:
                 refuse_if_none_fits(packs)
-            train_and_store(packs, pool, self.folder, stored, warns=not self.tried.is_portfolio)
+            # The best over several seeds may be beaten on one, and must still keep its weights.
+            warns = not self.tried.is_portfolio
+            train_and_store(packs, pool, self.folder, stored, warns=warns, drops=not are_chosen)
         refresh(self.folder, [job for job, _ in wanted])
 
 

@@ -40,7 +40,11 @@ def test_predictions_cover_every_node_and_agree_with_the_record(
     graph_folder, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
-    options = {"results": tmp_path / "results", "overrides": {"train.epochs": 30}, "seed": 2}
+    options = {
+        "results": tmp_path / "results",
+        "overrides": {"train.epochs": 30, "split.kind": "random"},
+        "seed": 2,
+    }
     embeddings = {f"{kind}_embeddings": tmp_path / f"{kind}.tsv" for kind in ("node", "label")}
     bench.predict(graph_folder, "ml-gcn", tmp_path / "out.csv", **embeddings, **options)
 

@@ -141,7 +141,13 @@ def test_predict_uses_weights_that_were_saved_on_the_plain_path(tmp_path, wide, 
         settings = SHORT | {"train.weight_decay": 0} | own
         (trial,) = train(wide, SAGE, settings | {"decision.rule": "tuned"}, keep_weights=True)
         folder.add(trial)
-        predict(wide, SAGE, tmp_path / "out.csv", overrides=SHORT, results=tmp_path)
+        predict(
+            wide,
+            SAGE,
+            tmp_path / "out.csv",
+            overrides=SHORT | {"split.kind": "random"},
+            results=tmp_path,
+        )
         assert (
             f"Using the saved weights {folder.weights_path(trial.record.experiment, 0)}"
             in caplog.text

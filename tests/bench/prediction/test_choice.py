@@ -1,14 +1,17 @@
 """Several models and seeds, and training again."""
 
 import gzip
+import logging
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from scipy.special import expit
 from sklearn.metrics import f1_score
 
-from bench.prediction import export
+from bench.prediction import candidates, export
+from bench.prediction.quality import report_quality
 from bench.store.folder import ResultsFolder
 from tests.bench.execute.harness import quick_command
 from tests.bench.prediction.tables import LABELS, P, fixed_split, made_up, read, trained, write
@@ -22,7 +25,7 @@ def flags(cells):
 
 def test_the_best_on_validation_nodes_is_chosen_and_only_it_needs_weights():
     write("g", made_up())
-    options = "--models", "mlp", "gcn", "--seeds", 2, "--set", "train.epochs=6"
+    options = "--models", "mlp", "gcn", "--seeds", 2, "--set", "train.epochs=6", "split.seed=0"
     quick_command("run", "--datasets", "g", *options)
     folder = ResultsFolder(FOLDER)
     for record in folder.read().records:  # the test scores point the other way
@@ -32,11 +35,79 @@ def test_the_best_on_validation_nodes_is_chosen_and_only_it_needs_weights():
         text = record.model_copy(update={"scores": scores}).model_dump_json()
         folder.record_path(record.experiment, record.seed).write_text(text)
 
-    said = trained("--models gcn mlp --seeds 2 --output out.csv")
-    assert "Chose mlp" in said and "gcn 60.00, mlp 70.00" in said
-    assert "seed 0 alone" in said and "stored without weights" in said
-    (weights,) = Path(FOLDER).rglob("*.pt")
-    assert weights.match("mlp-*/seed-0.pt")
+    said = trained("split.seed=0 --models gcn mlp --seeds 2 --output out.csv")
+    assert "Chose mlp" in said and "gcn 60.00%, mlp 70.00%" in said
+    assert "stored without weights" in said
+    assert [path.parent.name[:4] for path in Path(FOLDER).rglob("*.pt")] == ["mlp-"] * 2
+
+
+def test_seeds_that_could_not_be_used_are_not_trained():
+    write("g", made_up())
+    said = trained("split.kind=random --models gcn mlp --seeds 10 --output out.csv")
+    assert "seed 0 alone" in said
+    assert [record.seed for record in ResultsFolder(FOLDER).read().records] == [0, 0]
+    assert {*read().split} == {"train", "val", "test", "unlabelled"}
+
+
+def test_each_fold_blends_by_its_own_validation_loss():
+    write("g", made_up())
+    said = trained("--output out.csv")
+    table, folder = read(), ResultsFolder(FOLDER)
+    assert list(table.split) == ["test"] * 56 + ["unlabelled"] * 4
+    records = folder.read().records
+    assert {r.experiment.model for r in records} == {"fusion", "trees", "sage", "ml-gcn"}
+    for fold in range(5):
+        own = [record for record in records if record.seed == fold]
+        weights = np.array([min(r.val_loss for r in own) / r.val_loss for r in own]) ** 8
+        stored = [np.load(folder.test_scores_path(r.experiment, fold)) for r in own]
+        mean = np.average([expit(s["logits"]) for s in stored], 0, weights * (weights >= 0.1))
+        found = table.filter(like="p_").loc[stored[0]["nodes"]]
+        np.testing.assert_allclose(found, mean, atol=1e-4)
+    score = f1_score(flags(table.true[:56]), flags(table.predicted[:56]), average="micro")
+    assert f"Estimated micro-F1: {score:.1%}" in said and "from 56 held-out" in said
+
+
+def test_a_nodes_own_label_does_not_reach_its_row():
+    tables = made_up()
+    write("g", tables)
+    trained("--output before.csv")
+    assert "law" not in tables["labels"].labels[30]
+    tables["labels"].loc[30, "labels"] = "law"
+    write("g", tables)
+    trained("--output out.csv")
+    same = (read()[[*P, "predicted"]] == read("before.csv")[[*P, "predicted"]]).all(axis=1)
+    assert same[30] and same.sum() == 12  # its fold
+
+
+def test_unlabelled_nodes_get_the_mean_of_all_folds_and_repeats():
+    write("g", made_up())
+    trained("--models prior --seeds 2 --output out.csv")
+    folder = ResultsFolder(FOLDER)
+    stored = [np.load(folder.test_scores_path(r.experiment, r.seed)) for r in folder.read().records]
+    assert len(stored) == 10
+    found = read().filter(like="p_")
+    np.testing.assert_allclose(found.loc[59], expit([s["logits"][0] for s in stored]).mean(0), 1e-4)
+    own = [s["logits"][0] for s in stored if 7 in s["nodes"]]
+    np.testing.assert_allclose(found.loc[7], expit(own).mean(0), 1e-4)
+
+
+def test_a_large_graph_tries_less_and_says_so(monkeypatch):
+    monkeypatch.setattr(candidates, "MOST_WORK", 0)
+    monkeypatch.setattr(candidates, "LARGE", 50)
+    write("g", made_up())
+    assert "trees, sage, ml-gcn will not be tried" in trained("--output out.csv")
+    assert [r.experiment.model for r in ResultsFolder(FOLDER).read().records] == ["fusion"] * 3
+
+
+@pytest.mark.parametrize(("right", "is_no_better"), [(90, False), (72, True), (50, True)])
+def test_the_estimate_stands_beside_the_constant_guess(caplog, right, is_no_better):
+    caplog.set_level(logging.INFO)
+    y = np.arange(100) < 70
+    said = np.where(np.arange(100) < right, y, ~y)
+    report_quality(sp.csr_array(np.c_[y, ~y] * 1.0), np.c_[said, ~said], False)
+    error = 1.96 * np.sqrt(right * (100 - right) / 100)
+    assert f"accuracy: {right}.0% ± {error:.1f}" in caplog.text and "gives 70.0%" in caplog.text
+    assert ("no better" in caplog.text) == is_no_better
 
 
 def test_models_that_fail_decline_or_cannot_be_kept_are_left_out():
@@ -46,7 +117,7 @@ def test_models_that_fail_decline_or_cannot_be_kept_are_left_out():
     Path("bad.py").write_text(f"{code}def make(a, b): return Net(a, b)")
     said = trained("train.shortcuts=false --models bad.py:make deepwalk prior --save-model kept")
     assert "bad:make is left out" in said and "deepwalk could label no other" in said
-    assert "Chose prior" in said and not list(Path(FOLDER).glob("*/g/deepwalk*"))
+    assert "Saved prior" in said and not list(Path(FOLDER).glob("*/g/deepwalk*"))
     said = trained("data.features=none --models mlp prior --output out.csv")
     assert "mlp declines" in said
     assert "no validation nodes" in trained("split.val=0 --models gcn mlp --output o.csv", 2)

@@ -26,7 +26,7 @@ def saved_gcn(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder := tmp_path_factory.mktemp("saved"))
         write("g", made_up())
-        trained("data.features=standard --models gcn --save-model kept")
+        trained("data.features=standard split.kind=random --models gcn --save-model kept")
     return folder / "kept"
 
 
@@ -68,7 +68,7 @@ def test_a_grown_graph_gets_the_gcn_of_the_textbook(kept):
     a[new["edges"].source, new["edges"].target] = a[new["edges"].target, new["edges"].source] = 1
     a /= np.sqrt(np.outer(a.sum(0), a.sum(0)))
     for layer in range(2):
-        weight, bias = (arrays[f"seed-0/convs.{layer}.{name}"][0] for name in ("weight", "bias"))
+        weight, bias = (arrays[f"member-0/convs.{layer}.{name}"][0] for name in ("weight", "bias"))
         x = a @ (x.clip(min=0) if layer else x) @ weight + bias
     table = read()
     np.testing.assert_allclose(table.filter(like="p_"), expit(x), atol=1e-5)
@@ -83,6 +83,7 @@ def test_a_grown_graph_gets_the_gcn_of_the_textbook(kept):
         "data.features=standard split.inductive=true train.batch_size=16 --models sage",
         "data.direction=along --models label-propagation",
         "model.dimensions=4 --models fusion",
+        "model.eigenvectors=0 --models trees",
     ],
 )
 def test_its_own_graph_gets_the_same_file(options):
@@ -109,7 +110,7 @@ def test_saved_labels_reach_the_model_on_the_same_nodes_only(model):
     assert "predicts none: 'zoo'" in loaded("grown")
     assert read()[P].equals(table[P]) and list(read().true[:3]) == ["law", "zoo", "art;zoo"]
 
-    loaded("grown", "--nodes new")
+    assert "relies on the known labels" in loaded("grown", "--nodes new")
     assert set(read().split) == {"new"}
     write("same-edges", grown, features=made_up(61, seed=1)["features"])
     assert "only 0 of them have the same features" in loaded("same-edges")
@@ -124,6 +125,42 @@ def test_saved_labels_reach_the_model_on_the_same_nodes_only(model):
     write("other", {n: other[n].assign(**(other[n][own] + 500)) for n, own in ids.items()})
     assert "none has an id from training" in loaded("other")
     assert read()[P].equals(reused[P]) and set(reused.split) == {"new"}
+
+
+def test_a_gcns_file_holds_no_labels_ids_or_path():
+    tables = made_up()
+    ids = {"edges": ["source", "target"], "features": ["node"], "labels": ["node"]}
+    write("g", {n: t.assign(**("patient" + t[ids[n]].astype(str))) for n, t in tables.items()})
+    trained("--models gcn --save-model kept")
+    files = dict(np.load("kept"))
+    content = b"".join(own if isinstance(own, bytes) else own.tobytes() for own in files.values())
+    assert b"patient" not in content and str(Path.cwd()).encode() not in content
+    assert files["nodes/labels"].size == 0
+
+
+def test_the_default_model_labels_unrelated_nodes_without_fusion():
+    write("g", made_up())
+    trained("--save-model kept --output plain.csv")
+    assert "no edge to an old one" not in loaded("g")
+    assert Path("out.csv").read_text() == Path("plain.csv").read_text()
+    write("other", made_up(seed=1), labels=None)
+    said = loaded("other", "--nodes new")
+    assert "60 new nodes have no edge to an old one, and are labelled by" in said
+    before, arrays = read(), dict(np.load("kept"))
+    members = json.loads(arrays["model.json"])["members"]
+    fusion = [i for i, own in enumerate(members) if own["experiment"]["model"] == "fusion"]
+    assert fusion
+    for place in fusion:
+        arrays[f"member-{place}/prior"] += 5
+    with zipfile.ZipFile("kept", "w") as archive:
+        archive.writestr("model.json", arrays.pop("model.json"))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, array)
+    loaded("other", "--nodes new")
+    assert read().equals(before)
+    loaded("g")
+    assert not read().equals(read("plain.csv"))
 
 
 def test_missing_features_are_named(kept):
@@ -165,7 +202,7 @@ def test_idle_options_and_overwriting_are_refused(kept):
     assert "part of the dataset" in loaded("g", "--node-embeddings g/nodes.csv", 2, "kept.csv")
     Path("alias").symlink_to("g/edges.csv")
     assert "not write over" in trained("--save-model alias", 2)
-    assert "no other graph" in trained("data.features=none --save-model m", 2)
+    assert "no other graph" in trained("data.features=none --models gcn --save-model m", 2)
     assert Path("kept.csv").read_bytes() == before and not Path("results").exists()
 
 
@@ -181,9 +218,12 @@ def test_files_that_are_no_usable_model_are_explained(kept):
         assert message in loaded("synthetic", status=2)
     Path("named.py").write_text("open('imported', 'w')")
     for change, message in [
-        (lambda about: about.update(format_version=2), "format version 2"),
-        (lambda about: about.update(seeds=[5]), "damaged"),
-        (lambda about: about["experiment"].update(model_source="named.py:f"), "release lacks"),
+        (lambda about: about.update(format_version=3), "format version 3"),
+        (lambda about: about.update(members=about["members"] * 2), "damaged"),
+        (
+            lambda about: about["members"][0]["experiment"].update(model_source="named.py:f"),
+            "release lacks",
+        ),
     ]:
         kept.write_bytes(whole)
         rewrite(kept, change)
@@ -222,6 +262,7 @@ def test_a_model_whose_state_is_not_all_of_it_is_not_saved():
 def test_weights_of_the_first_release_can_be_kept():
     shutil.copytree(FIXTURES / "results-v1", "old")
     options = "--config", FIXTURES / "results-v1.yaml", "--results", "old", "--save-model", "kept"
+    options += "--models", "gcn", "--set", "split.kind=random"
     done = quick_command("predict", "--datasets", "synthetic", *options, "--output", "plain.csv")
     assert "Using the saved weights" in done.stderr
     loaded("synthetic")

@@ -78,7 +78,7 @@ def test_a_kill_at_any_line_leaves_a_whole_trial_or_none(tmp_path):
         assert not (folder.path / "damaged").exists()
         stored.append(len(records))
         for record in records:
-            _, scores, weights = folder.side_paths(record.experiment, record.seed)
+            _, scores, weights, _ = folder.side_paths(record.experiment, record.seed)
             assert folder.details(record)
             assert (scores.read_bytes(), weights.read_bytes()) == (b"scores", b"weights")
     assert stored.count(0) > 20

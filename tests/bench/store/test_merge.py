@@ -29,7 +29,7 @@ def held(name):
     return {
         r.seed: (
             r.scores["test"]["micro_f1"],
-            *(path.read_text() for path in folder.side_paths(r.experiment, r.seed)[1:]),
+            *(path.read_text() for path in folder.side_paths(r.experiment, r.seed)[1:3]),
         )
         for r in folder.read().records
     }

@@ -152,6 +152,7 @@ def test_a_saved_model_predicts_what_it_did(name):
 def test_weights_outlast_a_change_of_draws_and_no_other(monkeypatch, revision, is_usable):
     monkeypatch.setitem(MODELS, "sage", replace(MODELS["sage"], revision=revision))
     sage = *SMALL, "--datasets", "synthetic", "--models", "sage", "--results", "run"
+    sage += "--set", "split.kind=random"
     finished = 2 if revision == "2" else 0
     assert f"{finished} of 2 trials" in succeeds("run", *sage, "--dry-run").stderr
     done = succeeds("predict", *sage, "--output", "now.csv")

@@ -47,8 +47,7 @@ def test_a_model_no_better_than_the_frequencies_is_told_unless_it_is_them(model)
 
 
 @pytest.mark.parametrize("size", [1e30, 1e-20])
-def test_features_of_an_extreme_size_are_told_until_they_are_scaled(size):
+def test_features_of_an_extreme_size_are_learnt_from(size):
     graph = LEARNABLE["multiclass"]
     graph = replace(graph, features=graph.features * np.float32(size))
-    assert any("try data.features=standard" in said for said in warnings(graph, train_epochs=2))
-    assert warnings(graph, data_features="standard") == warnings(graph, "prior") == []
+    assert warnings(graph) == warnings(graph, data_features="standard") == []
