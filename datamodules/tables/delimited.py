@@ -90,11 +90,11 @@ class TextSheet(Sheet):
         return super()._read(start)
 
     def _kind(self, cells: Sequence[str], place: int, width: int, spare: int) -> Any:
-        """Whatever may be ids or classes stays text. Bytes spare a Python object for each cell."""
+        """Numbers are read faster than text, and bytes spare a Python object for each cell."""
         are_plain = place > 1 and any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells))
         has_points = any("." in cell for cell in cells)
         is_measured = width > WIDE or (has_points and len({*cells}) > SAMPLE_ROWS / 2)
-        is_measured &= spare < LONGEST_BYTES and not (has_points and self.delimiter == ";")
+        is_measured &= spare < LONGEST_BYTES and not self._points_may_group
         if are_plain and is_measured:
             return float
         if not spare and all(map(_WHOLE_NUMBER.fullmatch, cells)) and self._keeps_whole_numbers:
@@ -103,26 +103,46 @@ class TextSheet(Sheet):
         return f"S{size}" if size <= LONGEST_BYTES and width <= WIDE else object
 
     @cached_property
+    def _points_may_group(self) -> bool:
+        return self.delimiter == ";" and bool(re.search(rb"\.\d", self.content))
+
+    @cached_property
     def _keeps_whole_numbers(self) -> bool:
         """Whether nothing like 007 or +7 would be lost by reading it as a number."""
         return b"+" not in self.content and not re.search(rb"0(?<![\w.:/-]0)\d", self.content)
 
-    def _parsed(self, line: int, kinds: dict[int, Any]) -> pd.DataFrame:
+    def as_written(self, start: int, frame: pd.DataFrame) -> pd.DataFrame:
+        if not (floats := [place for place, kind in frame.dtypes.items() if kind == "float64"]):
+            return frame
+        places = [*self.frame(start)]
+        again = self._csv(self.top[start].line, names=places, usecols=floats, dtype=object)
+        return frame.drop(columns=floats).join(again)[frame.columns]
+
+    def _csv(self, line: int, **options: Any) -> pd.DataFrame:
         file = io.BytesIO(self.content)
         for _ in range(line):
             file.readline()
         with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_csv(
+            return pd.read_csv(
                 file,
                 sep=r"\s+" if self.delimiter == SPACES else self.delimiter,
-                names=list(kinds),
                 index_col=False,
-                dtype=kinds,
                 skipinitialspace=True,
                 keep_default_na=False,
-                na_values={p: ["", "NaN", "nan", "NA"] for p in kinds if kinds[p] is float},
+                **options,
             )
+
+    def _parsed(self, line: int, kinds: dict[int, Any]) -> pd.DataFrame:
+        frame = self._csv(
+            line,
+            names=list(kinds),
+            # Told to read whole numbers, pandas would get at 1e2 and 12.0 by way of floats.
+            dtype={place: kind for place, kind in kinds.items() if kind is not np.int64},
+            na_values={p: ["", "NaN", "nan", "NA"] for p in kinds if kinds[p] is float},
+        )
         for place in (place for place, kind in kinds.items() if kind is np.int64):
+            if frame[place].dtype != np.int64:
+                raise ValueError("a cell is no whole number")
             frame[place] = frame[place].astype(
                 np.int32 if frame[place].abs().max() < 2**31 else np.int64
             )

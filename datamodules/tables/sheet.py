@@ -100,6 +100,10 @@ class Sheet:
             self._frames[start], held = self._read(start), [start]
         return self._frames[held[0]].iloc[start - held[0] :].reset_index(drop=True)
 
+    def as_written(self, start: int, frame: pd.DataFrame) -> pd.DataFrame:
+        """A part of `frame(start)`, with text for any floats, which would make 1.10 into 1.1."""
+        return frame
+
     def _read(self, start: int) -> pd.DataFrame:
         """A row's surplus cells go into one, so that a long row does not widen them all."""
         width = max(self.width, *(filled_width(row.cells) for row in self.top[: start + 1]))

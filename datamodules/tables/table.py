@@ -209,7 +209,7 @@ class Table:
         raise RaggedRow(*self.sheet.fault(row.line, cause).args)
 
     def text(self, places: Sequence[int]) -> Cells:
-        codes, words = distinct_cells(self.frame[list(places)])
+        codes, words = distinct_cells(self.sheet.as_written(self.start, self.frame[list(places)]))
         cells = Cells(self, codes, words)
         if "".join(words).isalnum():
             return cells
