@@ -170,7 +170,7 @@ def _labels(parts: _Parts, task: str) -> tuple[Matrix, list[str] | None, Any]:
         if set(np.unique(classes)) == {-1, 1}:
             raise BenchError(f"{where} is -1 or 1, but -1 means unlabelled. Use 0 and 1.")
         present, uses = np.unique(classes[classes >= 0], return_counts=True)
-        if task == "auto" and is_measurement(present, uses, True):
+        if task == "auto" and is_measurement(present, uses):
             raise BenchError(
                 f"{where} has {len(present):,} different numbers, which are a measurement and no "
                 "classes. Divide it into classes, or if they are, set data.task=multiclass."

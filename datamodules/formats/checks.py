@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from bench.datamodules.graph import Matrix
 from bench.datamodules.limits import check_size
+from bench.datamodules.tables import names
 from bench.errors import BenchError
 
 NEGATIVE_WEIGHT = (
@@ -60,15 +61,16 @@ def known_rows(value: Any, where: str, task: str) -> tuple[Matrix, Any]:
     return flags, ~unknown & is_multilabel
 
 
-def is_measurement(values: np.ndarray, uses: np.ndarray, is_called_class: bool) -> bool:
-    """Of distinct numbers. Classes are few, count from 0 or 1, or are codes that recur."""
-    are_whole = (values == values.round()).all()
+def is_measurement(values: np.ndarray, uses: np.ndarray, title: str = "") -> bool:
+    """Of distinct numbers. Classes are few, or are whole, recur and are not called otherwise."""
+    are_whole, called = (values == values.round()).all(), {*names.words(title)}
     count_up = are_whole and -1 <= values.min(initial=2) <= 1 and values.max() < 1.2 * len(values)
-    if len(values) <= 10 or (count_up and len(values) <= uses.sum() / 2):
-        return False
-    return bool(
-        (uses == 1).mean() > 1 / 3 or not (is_called_class or (are_whole and len(values) <= 20))
-    )
+    is_called_class = not called or bool(called & names.CLASSES)
+    if count_up and (is_called_class or called & names.LABEL or len(values) <= 20):
+        are_rare = len(values) > uses.sum() / 2 and (uses == 1).mean() > 1 / 3
+        return bool(len(values) > 10 and are_rare)
+    fit = (is_called_class and are_whole) if len(values) > 20 else (is_called_class or are_whole)
+    return bool(len(values) > 10 and ((uses == 1).mean() > 1 / 3 or not fit))
 
 
 def as_whole_numbers(value: Any, where: str) -> np.ndarray:

@@ -6,11 +6,12 @@ import re
 from bench.datamodules.tables import names
 from bench.datamodules.tables.sheet import clean
 from bench.datamodules.tables.table import Cells
-from bench.datamodules.tables.values import is_number, may_be_number
+from bench.datamodules.tables.values import MISSING, is_number, may_be_number
 
 log = logging.getLogger(__name__)
 
 _SEPARATORS = ("|", ";", ",")
+_MARKS = {"none": None, "space": " "}
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*)\)")
 _REMEDY = "Set the labels' `separator` in dataset.yaml, to none if a cell is one label."
 
@@ -26,22 +27,34 @@ def split_lists(
     """
     words = cells.words
     if separator is None:
-        if all(_BRACKETED.fullmatch(word) for word in words if word):
-            return [_bracketed_items(word[1:-1]) for word in words]
+        named = [word for word in words if word.lower() not in MISSING]
+        if sum(bool(_BRACKETED.fullmatch(word)) for word in named) > len(named) / 2:
+            return [[] if word.lower() in MISSING else _unbracketed(word) for word in words]
         separator = _detect(cells, several_rows, title)
     if separator not in (None, "none"):
         log.info("%s: cells are lists of labels, divided at %r.", cells.table.name, separator)
-    return [
-        _pieces(word, {"none": None, "space": " "}.get(str(separator), separator)) for word in words
-    ]
+    return [_pieces(word, _MARKS.get(str(separator), separator)) for word in words]
+
+
+def lists_numbers(words: list[str], separator: str | None, title: str) -> bool:
+    """Whether some cells are lists of numbers. `3,12` may be one, or have a decimal comma."""
+    if separator:
+        return any(len(_pieces(word, _MARKS.get(separator, separator))) > 1 for word in words)
+    if any(len(own) > 1 and all(map(is_number, own)) for own in map(items_of, words)):
+        return True
+    if not (lists := [word.split(",") for word in words if "," in word]):
+        return False
+    # A list does not name a label twice, or pad only some. Its last labels stand first elsewhere.
+    firsts = {word.partition(",")[0] for word in words}
+    is_odd = any(re.fullmatch(r"(\d+),\1|[1-9]\d*,0\d+", word) for word in words)
+    recur = sum(own[1] in firsts for own in lists) > len(lists) / 2
+    return names.key(title) in names.LABEL_LIST or (recur and not is_odd)
 
 
 def items_of(cell: str, commas: bool = False) -> list[str]:
     """A cell as a list, whatever divides it. Unless told, a comma divides only numbers."""
-    if _BRACKETED.fullmatch(cell):
-        return _bracketed_items(cell[1:-1])
-    if may_be_number(cell):
-        return [cell]
+    if _BRACKETED.fullmatch(cell) or may_be_number(cell):
+        return _unbracketed(cell)
     pieces = re.split(r"[\s,;|]+", cell)
     if all(map(is_number, pieces)):
         return pieces
@@ -52,8 +65,11 @@ def _pieces(word: str, separator: str | None) -> list[str]:
     return [piece for piece in map(clean, word.split(separator) if separator else [word]) if piece]
 
 
-def _bracketed_items(inner: str) -> list[str]:
-    """The items of a list as Python, JSON or NumPy print it."""
+def _unbracketed(cell: str) -> list[str]:
+    """The items of a list as Python, JSON or NumPy print it. Any other cell is one item."""
+    if not _BRACKETED.fullmatch(cell):
+        return [cell]
+    inner = cell[1:-1]
     if quoted := re.findall(r"""'([^']*)'|"([^"]*)\"""", inner):
         return [(single or double).strip() for single, double in quoted if single or double]
     numbers = re.fullmatch(r"[-+\d.e\s]*", inner)
@@ -62,7 +78,7 @@ def _bracketed_items(inner: str) -> list[str]:
 
 def _detect(cells: Cells, several_rows: bool, title: str) -> str | None:
     """The separator that explains the cells with the fewest labels."""
-    words = {word for word in cells.words if word}
+    words = {word for word in cells.words if word.lower() not in MISSING}
     if all(re.fullmatch(r"\d+,0+", word) for word in words):
         return None  # whole numbers with a decimal comma
     labels = {

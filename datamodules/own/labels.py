@@ -2,30 +2,34 @@
 
 import json
 import logging
+import re
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from bench.datamodules.assemble import indicator
 from bench.datamodules.formats.checks import is_measurement
 from bench.datamodules.ids import Index, canonical_ids, warn_of_similar_labels
 from bench.datamodules.limits import check_size
-from bench.datamodules.own.label_lists import split_lists
+from bench.datamodules.own.label_lists import lists_numbers, split_lists
 from bench.datamodules.own.manifest import LabelsFile
 from bench.datamodules.tables import names
 from bench.datamodules.tables.delimited import SPACES
 from bench.datamodules.tables.sheet import Sheet, filled_width
 from bench.datamodules.tables.table import Cells, RaggedRow, Table
-from bench.datamodules.tables.values import MISSING, is_number
+from bench.datamodules.tables.values import MISSING, are_dates, is_number, may_be_number
 
 log = logging.getLogger(__name__)
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "x"), 1) | dict.fromkeys(("0", "false", "no"), 0)
 _MAYBE_MISSING = {*MISSING, "-1", "unknown", "unlabelled", "unlabeled", "unassigned", "missing"}
 _UNKNOWN = _MAYBE_MISSING - {""}
+_AROUND_NUMBER = re.compile(r"^[\s\[$€£¥]+|[\s\]$€£¥%]+$")
 _EMPTY, NO_FLAG = -1, -2
 
 
@@ -145,20 +149,27 @@ def _widened(table: Table) -> Table:
 
 
 def _named_labels(nodes: Cells, cells: Cells, file: LabelsFile, title: str, task: str) -> Labels:
+    unlabelled = set(map(str, file.unlabelled))
+    cells = cells.respelled(["" if word in unlabelled else word for word in cells.words])
     codes, words = cells.codes, cells.words
     filled = np.array([bool(word) for word in words])[codes[:, 0]]
     cells_of_node = indicator(
         nodes.codes[filled, 0], codes[filled, 0], (len(nodes.words), len(words))
     )
-    several_rows = bool((np.diff(cells_of_node.indptr) > 1).any())
-    lists = split_lists(cells, file.separator, several_rows=several_rows, title=title)
+    has_several = np.diff(cells_of_node.indptr) > 1
+    if task == "auto" and not lists_numbers(words, file.separator, title):
+        spills = np.array([bool(word) for word in words])[codes[:, 1:]].any()
+        _refuse_measurement(cells, title, spills or has_several.mean() > 0.05)
+    lists = split_lists(cells, file.separator, several_rows=has_several.any(), title=title)
     found = list({name for items in lists for name in items})
     spelling = dict(zip(found, canonical_ids(found), strict=True))
     lists = [[spelling[name] for name in items] for items in lists]
-    sizes, unlabelled = {len(items) for items in lists if items}, set(map(str, file.unlabelled))
-    are_vectors = len(sizes) == 1 and max(sizes) > 1 and {*flag_values(found)} == {0, 1}
+    is_gap = np.array([word.lower() in _MAYBE_MISSING for word in words])
+    sizes = {len(items) for items in compress(lists, ~is_gap) if items}
+    flags = {*flag_values([*{name for items in compress(lists, ~is_gap) for name in items}])}
+    are_vectors = len(sizes) == 1 and max(sizes) > 1 and flags == {0, 1}
     if are_vectors:  # each cell is a whole row of 0 and 1
-        lists = [[*map(str, np.flatnonzero(flag_values(items)))] for items in lists]
+        lists = [[*map(str, np.flatnonzero(flag_values(items) == 1))] for items in lists]
     lists = [[name for name in items if name not in unlabelled] for items in lists]
     for word, items in zip(words, lists, strict=True):
         _question_names(cells, word, items)
@@ -169,27 +180,31 @@ def _named_labels(nodes: Cells, cells: Cells, file: LabelsFile, title: str, task
     by_word = indicator(word_of, label_of, (len(words), len(index)))
     rows = np.repeat(np.arange(len(codes)), codes.shape[1])
     by_row = indicator(rows, codes.ravel(), (len(codes), len(words))) @ by_word
-    labels = Labels(nodes, by_row, index.names, filled & are_vectors)
-    if task == "auto" and not several_rows and np.diff(by_row.indptr).max() == 1:
-        _refuse_measurement(labels, title)
+    labels = Labels(nodes, by_row, index.names, ~is_gap[codes[:, 0]] & are_vectors)
     check_size(cells.table.name, labels=len(index))
     warn_of_similar_labels(cells.table.name, index.names)
     return with_known_zeros(labels, file, task)
 
 
-def _refuse_measurement(labels: Labels, title: str) -> None:
-    named = [place for place, name in enumerate(labels.names) if name.lower() not in _MAYBE_MISSING]
-    if not all(is_number(labels.names[place]) for place in named):
-        return
-    values = np.array([labels.names[p].replace(",", ".").replace("−", "-") for p in named], float)
-    is_called_class = not title or bool(
-        {*names.words(title)} & (names.LABEL | names.LABEL_LIST) - {"target", "y"}
-    )
-    if is_measurement(values, labels.by_row.sum(axis=0)[named], is_called_class):
-        raise labels.nodes.table.top_fault(
-            f"the labels are {len(values):,} different numbers from {values.min():g} to "
-            f"{values.max():g}. That is a measurement, and no class. Divide it into classes, or "
-            "if they are classes, write `task: multiclass` in dataset.yaml."
+def _refuse_measurement(cells: Cells, title: str, is_multilabel: bool) -> None:
+    """By most of the cells, so that one `<0.01` does not turn numbers into classes."""
+    cells = cells.respelled(canonical_ids([_AROUND_NUMBER.sub("", word) for word in cells.words]))
+    uses = pd.Series(np.bincount(cells.codes.ravel(), minlength=len(cells.words)), cells.words)
+    uses = uses[[word.lower() not in _MAYBE_MISSING for word in cells.words]]
+    numbers = uses[[*map(may_be_number, uses.index)]]
+    if numbers.sum() > 0.8 * uses.sum():
+        spelled = [word.replace(",", ".").replace("−", "-") for word in numbers.index]
+        values = pd.to_numeric(spelled, errors="coerce").astype(float)
+        is_measured = is_measurement(values, numbers.to_numpy(), title)
+        if is_multilabel:  # then they are codes, unless they are fractions that hardly recur
+            is_measured &= len(values) > uses.sum() / 2 and bool((values % 1).any())
+    else:
+        is_measured = len(uses) > 20 and not is_multilabel and are_dates([*uses.index])
+    if is_measured:
+        raise cells.table.top_fault(
+            f"the labels are {len(uses):,} different values such as {uses.index[0]!r}. That is a "
+            "measurement, and no class. Divide it into classes. If they are lists, write `task: "
+            "multilabel` in dataset.yaml, and if they are classes, `task: multiclass`."
         )
 
 

@@ -15,6 +15,11 @@ WEIGHT = {"weight", "weights", "w", "edgeweight", "strength"}
 NODE = ("node", "nodeid", "id", "vertex", "vertexid", "nodes", "ids", "nodename", "name")
 LABEL = {"label", "class", "category", "group", "tag", "target", "y", "labelname", "labelid"}
 LABEL_LIST = {"labels", "classes", "categories", "groups", "tags", "targets", "genres"}
+# Words that call a column of many numbers classes. A `target` or `y` may be a measurement.
+CLASSES = (LABEL | LABEL_LIST) - {"target", "y"} | {
+    *("id", "code", "type", "kind", "community", "cluster", "block", "topic", "subject", "field"),
+    *("genre", "department", "dept", "country", "region", "team", "conference", "venue", "role"),
+}
 ANSWERS = {"label", "labels", "class", "target"}  # never a feature unless dataset.yaml says so
 GRAPH = {"graph", "graphid"}
 SPLIT = {"split", "set", "subset", "partition", "part", "phase", "fold"}
