@@ -39,6 +39,8 @@ from bench.errors import BenchError
 log = logging.getLogger(__name__)
 
 Option = TypeVar("Option")
+# Unlike `paid` and `lipid`. Any kind of node may come before `id` too.
+_RUN_TOGETHER_ID = re.compile(r"([^ab]|pm|[gu]u|object|record|sample|subject|account|entity)id")
 _NOT_OF_NODES = re.compile(r"(edge|link|graph)s?[\W_]*(label|feat|attr|weight|indic)|^num[\W_]")
 
 
@@ -348,12 +350,11 @@ class Roles:
         table = rows.table
         if not table or rows.ids or {"node", "ids"} & rows.file.model_fields_set:
             return
-        if not table.header or table.header.line + 1 < table.sample[0].line:  # it may be a title
-            return
         title, cells = table.title(rows.node), table.column(rows.node)
-        is_told = (
-            names.key(title).endswith("id") or names.names_ids(title) or names.is_row_number(title)
-        )
+        if not table.header or (" " in title and table.header.line + 1 < table.sample[0].line):
+            return  # words above a blank line may be a title
+        is_told = names.names_ids(title) or names.is_row_number(title)
+        is_told |= bool(_RUN_TOGETHER_ID.fullmatch(names.key(title)))
         is_told |= names.kind_of(title) in self._id_names or (
             role != "features" and table.width < 3
         )

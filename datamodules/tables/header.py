@@ -8,9 +8,13 @@ from itertools import islice
 from bench.datamodules.tables.names import LABEL, LABEL_LIST, SPLIT, key, names_edges, names_nodes
 from bench.datamodules.tables.sheet import NamedSheet, Row, Sheet, filled_width
 from bench.datamodules.tables.table import Absent, Table
-from bench.datamodules.tables.values import MISSING, counts_up, is_number
+from bench.datamodules.tables.values import MISSING, counts_up, is_number, may_be_number
 
 TITLE_ROWS = 30
+_BLANK = ("", "-")
+_UNIT = re.compile(
+    r"(?i)[\[(].*[\])]|[-%$€£]|°.?|([kcmµun]?[mgsl]|h|min|days|years|usd|eur|k?hz|k?pa|1)[23²³]?(/.+)?"
+)
 _FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
 
 
@@ -47,10 +51,6 @@ def find_table(
         title = _named_header(rows, names_columns, evidence)
     if title:
         start = rows.index(title) + 1
-        if start > 1 and _has_units_below(rows[start - 2], title, names_columns, evidence):
-            title = rows[start - 2]
-        elif rows[start:] and evidence.are_units(rows[start]):
-            start += 1
     else:
         start = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if evidence.is_data(row)), 0)
         title, start = _unnamed_header(rows, start, evidence, True if named else header)
@@ -58,6 +58,13 @@ def find_table(
             above = sheet.comments.get(rows[start].line - 1, [])  # as NumPy and SNAP write it
             if len(above) == evidence.width and names_columns(above):
                 title = Row(rows[start].line - 1, above)
+    if title and title in rows:
+        upper = rows[start - 2] if start > 1 else None
+        if upper and _has_units_below(upper, title, names_columns, evidence):
+            title = upper
+        elif rows[start:]:
+            needs_first = names_columns(title.cells) and not names_columns(title.cells[1:])
+            start += evidence.are_units(rows[start], needs_first)
     if skipped := [row.line for row in rows[:start] if row is not title]:
         evidence.guesses.append(f"skipped a title or units above line {skipped[-1] + 1}")
     table = Table.below(sheet, title, start + len(sheet.top) - len(rows), evidence.width)
@@ -118,12 +125,18 @@ class _Evidence:
             return len(rest) < 2 or not counts_up(rest) or rest == ["0", "1"]
         return self._recurs(row, [first, *rest])
 
-    def are_units(self, row: Row) -> bool:
-        """Whether a row has neither an id, as the others do, nor a number."""
-        has_none = row.cells[0] in ("", "-") and not any(map(is_number, row.cells))
-        return has_none and all(
-            own.cells[0] not in ("", "-") for own in self.body if own is not row
-        )
+    def are_units(self, row: Row, ids_are_first: bool = False) -> bool:
+        """Whether a row has no number and no node, and stands out from those below."""
+        if any(map(is_number, row.cells)):
+            return False
+        body = [own.cells for own in self.body if self.fits(own) and own.line > row.line]
+        words = {p: cell for p, cell in enumerate(row.cells[: self.width]) if cell not in _BLANK}
+        units = [words.pop(p) for p in [*words] if _holds_numbers(body, p)]
+        units = [cell for cell in units if cell.lower() not in MISSING]
+        lacks_first = row.cells[0] in _BLANK and all(cells[0] not in _BLANK for cells in body)
+        are_usual = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in units) > len(units)
+        stands_out = are_usual or (lacks_first and (ids_are_first or bool(units)))
+        return stands_out and not any(map(self.is_node, words.values()))
 
     def _are_measurements(self, row: Row) -> bool:
         """Whether the row has fractions, and the first column, which then holds no ids, too."""
@@ -144,6 +157,10 @@ class _Evidence:
     def _recurs(self, row: Row, cells: list[str]) -> bool:
         words = (word.strip(" '[]") for cell in cells[:3] for word in re.split("[|;,]", cell))
         return any(self.sheet.mentions(word, below=row.line) for word in islice(words, 6))
+
+
+def _holds_numbers(rows: list[list[str]], place: int) -> bool:
+    return 2 * sum(may_be_number(cells[place]) for cells in rows) > len(rows)
 
 
 def _first_filled(row: Row) -> int:
@@ -182,7 +199,7 @@ def _has_units_below(
     return (
         is_whole
         and below.line == row.line + 1
-        and names_columns(row.cells)
+        and (names_columns(row.cells) if names_columns(below.cells) else evidence.are_units(below))
         and ":" not in row.cells[0][-1:]
     )
 
