@@ -26,12 +26,14 @@ from bench.datamodules.own.manifest import EdgesFile
 from bench.datamodules.tables import names
 from bench.datamodules.tables.sheet import distinct_cells
 from bench.datamodules.tables.table import Cells, Table, table_of
-from bench.datamodules.tables.values import is_number, may_be_number
+from bench.datamodules.tables.values import as_numbers, is_number, may_be_number
 
 log = logging.getLogger(__name__)
 
 SAMPLED_ROWS = 50_000
 _RELATIONS = re.compile("friend|neighbo|parent|child|manager|boss|contact|partner|follow|other")
+_SIDE = re.compile(r"(e[red]|or|ing|from|to|source|target|src|dst|start|end|in|out|[abijxy]|\d)$")
+_NX_WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,)}]+)")
 
 
 class EdgeList(NamedTuple):
@@ -59,15 +61,29 @@ def read_edges(table: Table, file: EdgesFile, weighted: bool | str) -> EdgeList:
         log.info("%s: took %s as the counts of nodes and edges.", table.name, table.place(0))
         table = replace(table, start=table.start + 1)
         ends = table.ids(*places[:2])
-    if len(places) == 2:
+    if weighted and (weights := _weights_of_networkx(table)) is not None:
+        places = [*places[:2], 2]
+    elif len(places) == 2:
         return EdgeList(ends, None, places)
-    weights = table.numbers(places[2:], file.decimal)[:, 0]
+    else:
+        weights = table.numbers(places[2:], file.decimal)[:, 0]
     for row in np.flatnonzero(~(weights >= 0))[:1]:
         missing = "the weight is missing. Give it, or set data.weighted=false to ignore them all."
         raise table.fault(
             row, NEGATIVE_WEIGHT.format(weights[row]) if weights[row] < 0 else missing
         )
     return EdgeList(ends, weights, places)
+
+
+def _weights_of_networkx(table: Table) -> np.ndarray | None:
+    """It writes `a b {'weight': 2}`, and counts an edge without a weight as 1."""
+    if table.header or not table.column(2)[0].startswith("{"):
+        return None
+    cells = table.text([2])
+    if not any(found := [*map(_NX_WEIGHT.search, cells.words)]):
+        return None
+    cells = cells.respelled([own[1] if own else "1" for own in found])
+    return as_numbers(cells.words, ".", "", cells.fault).astype(np.float32)[cells.codes[:, 0]]
 
 
 def is_edges(matrix: Any) -> bool:
@@ -90,19 +106,23 @@ def may_join_two_kinds(edges: EdgeList) -> bool:
     """Whether user 7 and item 7 may be two nodes, by the columns' names and their numbers."""
     (one, other), ends = edges.kinds, edges.ends
     titles = [ends.table.title(place) for place in edges.places[:2]]
-    is_related = one[:3] == other[:3] or _RELATIONS.search(f"{one} {other}")
-    if (
-        is_related
-        or not all(titles)
-        or names.names_edges(titles)
+    if re.match(r"bip\b", " ".join(ends.table.sheet.comments.get(1, ()))):  # KONECT's mark
+        return True
+    nouns = {names.noun_of(title) for title in titles}
+    are_kinds = len(nouns - {""}) == 2
+    is_related = (
+        (len(nouns) == 1 and "" not in nouns)
+        or bool({one, _SIDE.sub("", one)} & {other, _SIDE.sub("", other)})
+        or _RELATIONS.search(f"{one} {other}")
         or _are_paired(ends.table, *edges.places[:2])
-    ):
+    )
+    if (is_related and not are_kinds) or not all(titles) or names.names_edges(titles):
         return False
     used = [np.bincount(own, minlength=len(ends.words)) > 0 for own in ends.codes.T]
     if not (used[0] & used[1]).any() or not all(map(str.isdecimal, ends.words)):
         return False
     low, high = sorted(np.array(ends.words, float)[own].max() for own in used)
-    return {one, other} <= names.KINDS or bool(high > 20 and low < 0.7 * high)
+    return are_kinds or bool(high > 20 and low < max(0.7 * high, 0.9 * high - 20))
 
 
 def as_two_kinds(edges: EdgeList, kinds: list[str]) -> EdgeList:
@@ -152,7 +172,7 @@ def edge_columns(table: Table, file: EdgesFile, weighted: bool | str = False) ->
         weight = rest[0]
         log.info("%s: took column %d as the weight.", table.name, weight + 1)
     if weighted == "auto" and weight is not None and file.weight is None:
-        weighted = any(map(may_be_number, table.column(weight)))  # unlike `strong` and `weak`
+        weighted = any(map(may_be_number, table.examples(weight)))  # unlike `strong` and `weak`
     return [source, target, weight] if weighted and weight is not None else [source, target]
 
 

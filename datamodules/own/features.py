@@ -35,7 +35,7 @@ class Features(NamedTuple):
 
 def holds_numbers(table: Table, place: int) -> bool:
     """Mostly, so that one bad cell is reported and does not turn numbers into categories."""
-    filled = [cell.strip("()") for cell in table.column(place) if cell.lower() not in MISSING]
+    filled = [cell.strip("()") for cell in table.examples(place) if cell.lower() not in MISSING]
     are_lists = all(re.fullmatch(r"[\d,;| ]+", cell) for cell in filled)
     if are_lists and sum(len(items_of(cell)) > 1 for cell in filled) > max(1, len(filled) / 50):
         return False
@@ -75,7 +75,7 @@ def read_features(
     check_size(table.name, values=table.sheet.lines * len(places))
     forced = {find_column(table, column) for column in file.categories}
     new = [place for place in places if not ends[place] and place not in forced]
-    dates = [place for place in new if are_dates(table.column(place))]
+    dates = [place for place in new if are_dates(table.examples(place))]
     numeric = sorted(
         {
             *dates,

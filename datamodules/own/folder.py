@@ -241,7 +241,7 @@ def _unread(contents: Contents, found: dict[str, list[Rows]]) -> list[str]:
     for rows in readers:
         if table := rows.table:
             rest = replace(rows, places=unnumbered(table)).without(*readers).places
-            if rest := [p for p in rest if p != rows.node and any(table.column(p))]:
+            if rest := [p for p in rest if p != rows.node and any(table.examples(p))]:
                 columns[table.name] = f"{table.called(*rest, most=100)} of {table.name}"
     return [*columns.values(), *([some(files)] if files else [])]
 

@@ -29,6 +29,7 @@ _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # odd, so no two keys meet; digits al
 _BY_PRIORITY = ("\t", ";", ",", "|", SPACES)
 # "#python" may be a node, so only a mark that stands alone or is doubled begins a comment.
 _COMMENT = re.compile(r"\n[^\S\n]*(?:(?:#|%|//)(?![^\s])|##+|%%+|```)(.*)")
+_NETWORKX = re.compile(r"\n+[^\s,;]+ [^\s,;]+ \{('.*)?\}\n")
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,15}")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?|NaN|nan|NA|")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
@@ -49,6 +50,9 @@ class TextSheet(Sheet):
             text.count("\n", 0, own.end()): own[1] for own in _COMMENT.finditer(text, 0, 20_000)
         }
         text = _COMMENT.sub("\n", text) if any(mark in text for mark in "#%/`") else text
+        if _NETWORKX.match(text):  # an edge's attributes are one cell
+            text = re.sub(r"\{.*\}", lambda own: '"' + own[0].replace('"', "'") + '"', text)
+            delimiter = delimiter or SPACES
         first = (line[0] for line in re.finditer(r"[^\n]+", text) if line[0].strip())
         self.delimiter = delimiter or _detect([own[:5000] for own in islice(first, SAMPLE_ROWS)])
         blank = rf"\t \xa0{re.escape(self.delimiter)}"

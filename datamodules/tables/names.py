@@ -30,6 +30,7 @@ KINDS = {
     *("paper", "article", "post", "page", "doc", "word", "tag", "course", "job", "event", "ad"),
     *("merchant", "business", "shop", "store", "company", "venue", "device", "card", "repo"),
     *("drug", "compound", "disease", "gene", "protein", "mirna", "pathway", "cell"),
+    *("club", "school", "study", "project", "provider", "procedure"),
 }
 PLAINEST = {"source", "target", "weight", "split"}  # these win over another usual name
 
@@ -82,6 +83,12 @@ def kind_of(cell: str) -> str:
     """`user` for `UserID`, and also for `users`."""
     name = end_key(cell)
     return name.removesuffix("s") if name.removesuffix("s") in KINDS else name
+
+
+def noun_of(cell: str) -> str:
+    """The usual kind of node that a name ends in, as `artist` in `followed_artist_id`, if any."""
+    last = [word for word in words(cell) if word not in ("id", "idx")][-1:]
+    return next((kind for kind in map(kind_of, [cell, *last]) if kind in KINDS), "")
 
 
 def names_ids(cell: str) -> bool:

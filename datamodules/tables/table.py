@@ -11,6 +11,7 @@ import pandas as pd
 from bench.datamodules.ids import canonical_ids
 from bench.datamodules.tables.names import names_nodes
 from bench.datamodules.tables.sheet import (
+    SAMPLE_ROWS,
     NamedSheet,
     Row,
     Sheet,
@@ -18,7 +19,7 @@ from bench.datamodules.tables.sheet import (
     distinct_cells,
     filled_width,
 )
-from bench.datamodules.tables.values import are_dates, as_days, as_numbers
+from bench.datamodules.tables.values import MISSING, are_dates, as_days, as_numbers
 from bench.errors import BenchError
 
 log = logging.getLogger(__name__)
@@ -139,6 +140,18 @@ class Table:
         """One column of the sample."""
         return [row.cells[place] if place < len(row.cells) else "" for row in self.sample]
 
+    def examples(self, place: int) -> list[str]:
+        """One column of the sample or, if that is all gaps, the first of its later values."""
+        cells = self.column(place)
+        if any(cell.lower() not in MISSING for cell in cells):
+            return cells
+        words = distinct_cells(self._unchecked.iloc[:, place : place + 1])[1]
+        return [*map(clean, words[:SAMPLE_ROWS])]
+
+    @cached_property
+    def _unchecked(self) -> pd.DataFrame:
+        return self.sheet.frame(self.start)
+
     def nodes(self, place: int) -> list[str]:
         """A column of ids in the sample, distinct between graphs."""
         if self.graph is None:
@@ -175,7 +188,7 @@ class Table:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The sheet's rows are scanned only if a cell hints at a ragged row or another header."""
-        frame, last = self.sheet.frame(self.start), self.width - 1
+        frame, last = self._unchecked, self.width - 1
         if isinstance(self.sheet, NamedSheet):
             return frame
         if frame.shape[1] < self.width:
@@ -254,7 +267,7 @@ class Table:
         values = np.empty((len(self.frame), len(places)), np.float32)
         kinds, are_read = self.frame.dtypes.tolist(), decimal != "," or not self.sheet.delimiter
         texts = [p for p in places if not (are_read and kinds[p].kind in "biuf")]
-        dates = [place for place in texts if are_dates(self.column(place))]
+        dates = [place for place in texts if are_dates(self.examples(place))]
         plain = [place for place in texts if place not in dates]
         cells = self.text(plain)
         whole = ["0"] if len(texts) < len(places) else []  # those that pandas has read
