@@ -39,6 +39,10 @@ def holds_numbers(table: Table, place: int) -> bool:
     are_lists = all(re.fullmatch(r"[\d,;| ]+", cell) for cell in filled)
     if are_lists and sum(len(items_of(cell)) > 1 for cell in filled) > max(1, len(filled) / 50):
         return False
+    # Large numbers would not all ascend in their groups of three, as 383,392,622 does.
+    grouped = [cell.split(",") for cell in filled if re.fullmatch(r"\d+(,\d+)+", cell)]
+    if len({tuple(own) for own in grouped if len(own) > 2}) > 10 and _ascend(grouped):
+        return False
     fractions = {cell for cell in filled if "." in cell and is_number(cell)}
     return 2 * sum(map(may_be_number, filled)) >= len(filled) > 0 or len(fractions) > 10
 
@@ -186,7 +190,7 @@ def _encoded(
 
     lists = [[] if word.lower() in MISSING else items_of(word) for word in words]
     if any(
-        len(own) > 1 and word.replace(",", "").isdecimal()
+        (len(own) > 1 or word.count(",") > 1) and word.replace(",", "").isdecimal()
         for word, own in zip(words, lists, strict=True)
     ):
         lists = [
@@ -201,7 +205,7 @@ def _encoded(
         # Lists of the features that are 1 are shorter than a vector would be.
         vary = len(lengths) > 1 or width < len(seen) or (bool(seen) and not items and "[]" in words)
         items = canonical_ids(items) if vary else items
-        if all(map(str.isdecimal, items)) and (vary or (not seen and width > 3 and _ascend(lists))):
+        if all(map(str.isdecimal, items)) and (vary or (not seen and width > 2 and _ascend(lists))):
             width = max([len(seen), *(int(item) + 1 for item in items)])
             check_size(cells.table.name, columns=width)
             word_of = np.repeat(np.arange(len(lists)), [*map(len, lists)])

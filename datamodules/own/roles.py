@@ -87,6 +87,12 @@ def _hardly_labelled(table: Table, places: list[int]) -> list[list[int]]:
     return [[p] for p in named if len({cell.lower() for cell in table.column(p)} - MISSING) < 2]
 
 
+def _are_turns(files: list[str]) -> bool:
+    """Whether their last numbers count from 0 or 1, unlike the sizes in split_20 and split_60."""
+    numbers = [float(own) for name in files for own in re.findall(r"\d+(?:\.\d+)?", name)[-1:]]
+    return len(files) == 1 or numbers in ([*range(len(files))], [*range(1, len(files) + 1)])
+
+
 class Roles:
     """Where there are two readings it notes a doubt and goes on with the first.
 
@@ -475,6 +481,8 @@ class Roles:
         if not families:
             return []
         pattern = self._one_of("split", [*families])
+        if len(families) > 1:
+            self.doubts.append("Files that match a pattern with `*` serve the seeds in turn.")
         self.chosen["split"] = {"file": pattern}
         return [[self._of_a_kind("split", rows) for rows in own] for own in families[pattern]]
 
@@ -491,15 +499,20 @@ class Roles:
                 ).append(rows)
             elif table and (places := self._split_places(rows, table, is_given)):
                 splits[str(path), f"table {part.key}"] = [replace(rows, places=places)]
-        families: dict[str, list[list[Rows]]] = {}
+        families: dict[str, list[tuple[str, list[Rows]]]] = {}
         for (name, kind), own in sorted(
             splits.items(), key=lambda item: [*map(int, re.findall(r"\d+", str(item[0])))]
         ):
             if kind.startswith("table") or 1 < len({rows.part.split_part for rows in own}) == len(
                 own
             ):
-                families.setdefault(re.sub(r"\d+(?=\D*$)", "*", name), []).append(own)
-        return families
+                families.setdefault(re.sub(r"\d+(?=\D*$)", "*", name), []).append((name, own))
+        turns: dict[str, list[list[Rows]]] = {}
+        for pattern, members in families.items():
+            is_pooled = "*" in (self.manifest.split.file or "") or _are_turns([*dict(members)])
+            for name, own in members:
+                turns.setdefault(pattern if is_pooled else name, []).append(own)
+        return turns
 
     def _split_places(self, rows: Rows, table: Table, is_given: bool) -> Sequence[int]:
         if is_given and (len(rows.places) == 1 or rows.file.columns):

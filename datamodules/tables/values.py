@@ -19,15 +19,22 @@ _GROUPED = {
     mark: re.compile(rf"\s*[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}]\d*)?\s*")
     for mark in ".,"
 }
-_SHORT_DATE = r"(?P<one>\d\d?)(?P<mark>[/-]|\.(?=\d\d\.|\d\.\d{4}))(?P<two>\d\d?)[/.-](\d\d){1,2}"
+# With points, a short year needs a padded day and month, unlike the version 3.10.12.
+_SHORT_DATE = (
+    r"(?P<one>\d\d?)(?P<mark>[/-]|(?<=\d\d)\.(?=\d\d\.)|\.(?=\d\d?\.\d{4}))"
+    r"(?P<two>\d\d?)[/.-](\d\d){1,2}"
+)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    rf"(?i)(\d{{4}}[/.-]\d\d?[/.-]\d\d?|{_SHORT_DATE}|\d\d?[ .-]+{_MONTH}[ .-]+(\d\d){{1,2}}"
-    rf"|{_MONTH}\.? \d\d?,? \d{{4}})([T, ]+\d\d?:\d\d.*)?"
+    r"(?i)((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(\d{{4}}[/.-]\d\d?[/.-]\d\d?|{_SHORT_DATE}|\d\d?[ .-]*{_MONTH}[ .-]*(\d\d){{1,2}}"
+    rf"|{_MONTH}\.? +\d\d?,?( \d\d:\d\d.*)? \d{{4}}|(19|20)\d\d-(0[1-9]|1[0-2]))"
+    r"([T, ]+\d\d?:\d\d.*)?"
 )
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "?", "-"}
 
+_NO_DATE = {*MISSING, "nat"}
 _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(MISSING, np.nan)
 Fault = Callable[[str, str], BenchError]  # from a cell and the cause
 
@@ -94,13 +101,15 @@ def _decimal_mark(cells: list[str], delimiter: str, fault: Fault) -> str:
     if marked and all(map(_GROUPED[mark].fullmatch, marked)):
         has_whole = any(mark not in cell and is_number(cell) for cell in cells)
         if (mark == "." and has_whole) if delimiter == ";" else mark == ",":
+            if any(cell.count(",") > 1 for cell in marked):
+                remedy += " If the cells are lists, name the column under `categories`."
             raise fault(marked[0], f"{marked[0]!r} may have decimals or thousands. {remedy}")
     return mark
 
 
 def are_dates(cells: list[str]) -> bool:
     """Mostly, so that one bad cell is reported."""
-    filled = [cell for cell in cells if cell.lower() not in MISSING]
+    filled = [cell for cell in cells if cell.lower() not in _NO_DATE]
     return sum(bool(_DATE.fullmatch(cell)) for cell in filled) > 0.8 * len(filled)
 
 
@@ -119,6 +128,6 @@ def as_days(cells: list[str], day_first: bool | None, fault: Fault) -> np.ndarra
         dates = pd.to_datetime(dated, errors="coerce", dayfirst=day_first, utc=True, format="mixed")
     days = ((dates - pd.Timestamp("1899-12-30", tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
     for cell in (cells[place] for place in np.flatnonzero(np.isnan(days))):
-        if cell.lower() not in MISSING:
+        if cell.lower() not in _NO_DATE:
             raise fault(cell, f"{cell[:60]!r} is not a date.")
     return days
