@@ -357,8 +357,11 @@ class Roles:
         if not table or rows.ids or {"node", "ids"} & rows.file.model_fields_set:
             return
         title, cells = table.title(rows.node), table.column(rows.node)
-        if not table.header or (" " in title and table.header.line + 1 < table.sample[0].line):
-            return  # words above a blank line may be a title
+        if not table.header:
+            return
+        is_phrase = " " in title + table.title(1) or table.sheet.delimiter == SPACES
+        if is_phrase and table.header.line + 1 < table.sample[0].line:
+            return  # a phrase above a blank line may be a title
         is_told = names.names_ids(title) or names.is_row_number(title)
         is_told |= bool(_RUN_TOGETHER_ID.fullmatch(names.key(title)))
         is_told |= names.kind_of(title) in self._id_names or (
