@@ -150,6 +150,10 @@ DAYS = [date(2020, 1, 1) + timedelta(17 * n) for n in IDS]
         "%d/%m/%Y 00:00",
         "%d %b %Y",
         "%B %d, %Y",
+        "%d.%m.%y",
+        "%d%b%Y",
+        "%a, %d %b %Y",
+        "%a %b %d 00:00:00 +0000 %Y",
     ],
 )
 def test_a_date_is_a_number(load, form):
@@ -189,7 +193,7 @@ def edge_file(header, pairs=EDGES):
 BOUGHT = [(n, n % 7) for n in IDS]
 
 
-@pytest.mark.parametrize("header", ["user_id item_id", "reader magazine"])
+@pytest.mark.parametrize("header", ["user_id item_id", "reader magazine", "reader reagent"])
 def test_two_kinds_of_id_are_two_sets_of_nodes(answered, header):
     graph = answered(edge_file(header, BOUGHT), "two sets of nodes")
     one, other = (name.removesuffix("_id") for name in header.split())
@@ -200,7 +204,15 @@ def test_two_kinds_of_id_are_two_sets_of_nodes(answered, header):
 
 
 @pytest.mark.parametrize(
-    "header", ["source target", "caller_id callee_id", "user_id friend_id", "gene1 gene2"]
+    "header",
+    [
+        "source target",
+        "caller_id callee_id",
+        "user_id friend_id",
+        "gene1 gene2",
+        "user_id reported_user_id",
+        "acct_from acct_to",
+    ],
 )
 def test_one_kind_of_id_stays_one_set(load, header):
     assert load(edge_file(header, BOUGHT)).num_nodes == N
@@ -214,7 +226,7 @@ def test_a_first_column_is_ids_only_if_something_says_so(load, answered):
         answered(features("rank"), "may hold ids").features.tolist()
         == np.c_[ORDER, X[:, 0]].tolist()
     )
-    for title in "user", "UID", "":
+    for title in "user", "UID", "pmid", "userid", "":
         assert load(features(title)).features[ORDER, 0].tolist() == X[:, 0].tolist()
 
 
