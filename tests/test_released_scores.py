@@ -26,7 +26,12 @@ def measure(model, task):
     settings = {f"model.{name}": 0.3 for name in fields if "dropout" in name}  # all streams draw
     if task == "multilabel" and "dropout" in fields:
         settings["model.dropout"] = 0.5  # which is drawn in another way
-    settings |= {"train.epochs": 8, "train.select": "last", "split.train": 20}
+    settings |= {
+        "train.epochs": 8,
+        "train.select": "last",
+        "split.train": 20,
+        "data.features": "raw",
+    }
     graph = random_graph(task=task, features="dense" if task == "multiclass" else "sparse")
     if "dimensions" in fields:
         settings["model.dimensions"] = 4

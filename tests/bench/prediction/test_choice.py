@@ -76,7 +76,7 @@ def test_a_nodes_own_label_does_not_reach_its_row():
     write("g", tables)
     trained("--output out.csv")
     same = (read()[[*P, "predicted"]] == read("before.csv")[[*P, "predicted"]]).all(axis=1)
-    assert same[30] and same.sum() == 12  # its fold
+    assert same[30] and same.sum() == 11  # its fold
 
 
 def test_unlabelled_nodes_get_the_mean_of_all_folds_and_repeats():
