@@ -165,6 +165,7 @@ class History(Callback):
     def restore_best(self, model: LightningModule) -> None:
         if self._best_state:
             model.load_state_dict(self._best_state)
+            self._best_state = {}
 
     def curves(self, index: int, after_epoch: int = 0) -> dict[str, Curve]:
         """The curves of the pack's `index`th seed, up to where it stopped."""

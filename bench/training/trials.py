@@ -226,7 +226,7 @@ def _weights(model: NodeClassifier, index: int) -> bytes:
     """One seed's state, as a model of that seed alone loads it."""
     state = model.state_dict()
     if len(model.seeds) > 1:
-        state = {name: value[index : index + 1] for name, value in state.items()}
+        state = {name: value[index : index + 1].clone() for name, value in state.items()}
     file = io.BytesIO()
-    torch.save({name: value.cpu().clone() for name, value in state.items()}, file)
+    torch.save({name: value.cpu() for name, value in state.items()}, file)
     return file.getvalue()
