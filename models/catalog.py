@@ -258,6 +258,18 @@ _add(
     space=_WIDTH | {"alpha": _RESTART, "steps": [2, 5, 10]},
 )
 _add(
+    "gpr-gnn",
+    "GPR-GNN",
+    "APPNP with a learnt weight for each hop",
+    "baselines.appnp:GPRGNN",
+    settings=settings.GPRSettings,
+    packs=True,
+    shape=lambda model, sizes: layered(model, [model.steps, *[0] * (model.layers - 1)])._replace(
+        a_row=(model.steps + 2) * sizes.labels
+    ),
+    space=_WIDTH | {"alpha": [0.1, 0.2, 0.5, 0.9], "output_dropout": [0.0, 0.5]},
+)
+_add(
     "gcnii",
     "GCNII",
     "deep GCN with initial residuals and identity mappings",

@@ -112,6 +112,11 @@ class APPNPSettings(LayerSettings):
     edge_dropout: Rate = 0.0
 
 
+class GPRSettings(APPNPSettings):
+    input_dropout: Rate = 0.5
+    output_dropout: Rate = 0.5
+
+
 class GCNIISettings(LayerSettings):
     layers: Depth = 8
     alpha: Rate = 0.1

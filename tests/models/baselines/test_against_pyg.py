@@ -106,6 +106,15 @@ def appnp(model, graph, directed):
     return spread(z, *propagation(graph, directed)), h
 
 
+def gpr_gnn(model, graph, directed):
+    first, last = model.linears
+    h = linear(first, graph.x).relu()
+    z, logits, hop = linear(last, h), 0, pyg.APPNP(1, 0, normalize=False)
+    for gamma in model.gamma[0]:
+        logits, z = logits + gamma * z, hop(z, *propagation(graph, directed))
+    return logits, h
+
+
 def gcnii(model, graph, directed):
     settings = model.settings
     h = initial = F.linear(graph.x, model.first.weight[0].T, model.first.bias[0]).relu()
@@ -132,6 +141,7 @@ CASES = [
     (gat, {"layers": 1}),
     (appnp, {"alpha": 0.2}),
     (appnp, {"layers": 1, "steps": 1}),
+    (gpr_gnn, {"input_dropout": 0, "output_dropout": 0, "steps": 4}),
     (gcnii, {"layers": 1}),
     (gcnii, {"layers": 12, "alpha": 0.3, "theta": 1.5}),
 ]
@@ -158,6 +168,16 @@ def test_sage_on_features_that_are_mostly_one_value_a_column():
     )
 
 
+def test_gpr_gnn_starts_as_appnp_and_its_hop_weights_do_not_decay():
+    data = GraphDataModule(random_graph())
+    model = make("gpr-gnn", data, alpha=0.2, train={"decay_on": "all"}).eval()
+    fixed, batch = make("appnp", data, alpha=0.2).eval(), data.batch("test")
+    torch.testing.assert_close(model(batch).logits, fixed(batch).logits)
+    groups = model.configure_optimizers().param_groups
+    decays = {id(p): group["weight_decay"] for group in groups for p in group["params"]}
+    assert decays[id(model.gamma)] == 0 < decays[id(model.linears[0].weight)]
+
+
 def make(name, data, **settings):
     return MODELS[name].load_class().for_data(data, **settings)
 
@@ -170,7 +190,7 @@ def test_outputs_and_gradients_match(reference, settings, features, direction, m
     monkeypatch.setattr(attention, "CHUNK_VALUES", 100)
     graph = random_graph(features=features, directed=True)
     data = GraphDataModule(graph, split={"train": 6}, data={"direction": direction})
-    model, batch = make(reference.__name__, data, dropout=0, **settings), data.batch("train")
+    model, batch = make(reference.__name__.replace("_", "-"), data, dropout=0, **settings), data.batch("train")
     torch.manual_seed(0)
     with torch.no_grad():
         for parameter in model.parameters():  # biases start at zero, which would hide them
