@@ -13,7 +13,7 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from bench.datamodules.batch import Labelled, NodeBatch, Sample
-from bench.datamodules.catalog import load_graph
+from bench.datamodules.catalog import SYNTHETIC, load_graph
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.inductive import present_nodes, subgraph
 from bench.datamodules.inputs import GraphInputs
@@ -76,6 +76,8 @@ class GraphDataModule(LightningDataModule):
         if self.noise.on_edges and len(self.seeds) > 1:
             raise BenchError("Edge noise gives each seed its own graph. Give one of the `seeds`.")
         self.settings = DataSettings.parse(dict(data or {}), "data")
+        if isinstance(dataset, str) and dataset == SYNTHETIC and self.settings.features == "scaled":
+            self.settings = self.settings.model_copy(update={"features": "raw"})  # as under `run`
         self.steps_per_epoch = steps_per_epoch
         self._dataset = dataset
         self._split = split or {}

@@ -11,6 +11,7 @@ from bench.datamodules.settings import DataSettings
 
 HEAVY_TAILS = 6  # a kurtosis; that of the normal distribution is 3
 WORDS, LARGEST_COUNT = 20, 10  # so many rare columns are a bag of words, which may hold such counts
+COMMONEST_WORD = 0.8  # of the nodes
 SAMPLED_ROWS = 100_000
 
 
@@ -39,9 +40,10 @@ def numeric_columns(x: Matrix | None) -> np.ndarray:
     if isinstance(x, np.ndarray):
         return np.flatnonzero(((x != 0) & (x != 1)).any(axis=0))
     is_numeric = np.bincount(x.indices[x.data != 1], minlength=x.shape[1]) > 0
-    is_rare = np.bincount(x.indices, minlength=x.shape[1]) < SPARSE_BELOW * x.shape[0]
-    if (is_numeric & is_rare).sum() >= WORDS:
-        return np.unique(x.indices[np.abs(x.data) > LARGEST_COUNT])
+    share = np.bincount(x.indices, minlength=x.shape[1]) / x.shape[0]
+    if (is_numeric & (share < SPARSE_BELOW)).sum() >= WORDS:
+        is_numeric &= share > COMMONEST_WORD
+        is_numeric[x.indices[np.abs(x.data) > LARGEST_COUNT]] = True
     return np.flatnonzero(is_numeric)
 
 

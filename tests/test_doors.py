@@ -10,6 +10,7 @@ import typer
 
 from bench.cli import app
 from bench.datamodules import load_graph
+from bench.datamodules.settings import DataSettings
 
 ROOT = Path(__file__).parents[1]
 REQUEST = "datasets models config set results data-dir"
@@ -63,7 +64,8 @@ def test_the_documented_names_import(module):
 
 def test_a_graph_keeps_its_fingerprint():
     """Stored trials are found by it. `test_published.py` covers the real datasets."""
-    assert load_graph(ROOT / "examples/graph").fingerprint == "bb39c509193bd858"
+    unweighted = DataSettings(weighted=False)
+    assert load_graph(ROOT / "examples/graph", unweighted).fingerprint == "bb39c509193bd858"
     assert load_graph("synthetic").fingerprint == "e649063edac45b57"
 
 

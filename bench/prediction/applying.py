@@ -26,7 +26,7 @@ from bench.models.spec import SHORTCUTS, ModelSpec, Traits
 from bench.plan.experiments import model_arguments
 from bench.plugins import describe_error, running_users_code
 from bench.prediction.export import NEW, TEST, TRAIN
-from bench.prediction.matching import graph_digest, same_nodes
+from bench.prediction.matching import is_its_own, same_nodes
 from bench.prediction.saved import Member, SavedModel, State
 
 log = logging.getLogger(__name__)
@@ -40,12 +40,14 @@ class Said:
         by_blend: probabilities, blends × nodes × labels.
         parts: folds × nodes, a place in `export.PARTS`.
         falls_back: the nodes that the fallbacks label.
-        node_embeddings, label_embeddings: the first member's, as each has a space of its own.
+        node_embeddings, label_embeddings: those of the member `embedded`, since each has a space
+            of its own.
     """
 
     by_blend: np.ndarray
     parts: np.ndarray
     falls_back: np.ndarray
+    embedded: Member
     node_embeddings: np.ndarray | None
     label_embeddings: np.ndarray | None
 
@@ -94,6 +96,7 @@ def apply(
     specs: Mapping[str, ModelSpec],
     graph: Graph,
     data_dir: Path | None,
+    embedded: int,
     ids: str | None = None,
 ) -> Said:
     """For a graph that has the model's features. `specs` are by the models' names.
@@ -101,7 +104,7 @@ def apply(
     `ids` says whether the nodes of known ids are the `same` as in training, or `new`.
     """
     about = saved.about
-    is_the_same = ids != "new" and graph_digest(graph, about.num_features) == about.graph_digest
+    is_the_same = ids != "new" and is_its_own(saved, graph)
     then = np.arange(graph.num_nodes) if is_the_same else same_nodes(saved, graph, ids)
     parts = np.pad(saved.nodes.parts, ((0, 0), (0, 1)), constant_values=NEW)[:, then]
     falls_back = _falling_back(saved, specs, graph, then >= 0)
@@ -114,10 +117,10 @@ def apply(
         for total, blend in zip(by_blend, about.blends, strict=True):
             if place in blend.weights:
                 total += blend.weights[place] * probabilities
-        if not place:
+        if place == embedded:
             vectors = hidden, dict(model.named_parameters()).get("label_embeddings")
             embeddings = [v.detach()[0].numpy() if isinstance(v, Tensor) else None for v in vectors]
-    return Said(by_blend, parts, falls_back, *embeddings)
+    return Said(by_blend, parts, falls_back, about.members[embedded], *embeddings)
 
 
 def _falling_back(
@@ -137,7 +140,7 @@ def _falling_back(
     ):
         log.warning(
             "%s. %s relies on the known labels around a node, so theirs may be worse than "
-            "guesses. For such nodes, save a model without --models.",
+            "guesses. Train on this graph, or save a model that reads no labels.",
             *(far, about.names()),
         )
     return is_far & has_fallback

@@ -79,6 +79,8 @@ def _with_defaults(request: Request, *layers: Layer) -> Request:
 
 def _cross_fitting(request: Request) -> Request:
     """Unless the graph or the user gives a split. Noise is drawn anew for each fold."""
+    if "folds" in request.changes.get("split", {}):
+        return _with_defaults(request, Layer({"split": {"kind": "kfold", "val": VAL}}, ORIGIN))
     source, spec = request.sources[0], request.checked_specs()[0]
     graph = request.graph(source, request.recipes(source, spec)[0])
     recipe = request.recipes(source.having(graph), spec)[0]
@@ -112,6 +114,7 @@ def _folds(job: Job, seeds: range) -> list[list[int]]:
     if rule.folds and not job.noise.changed():
         log.info("Each known label is predicted by the one of %d folds that left it out.", count)
         return [[seed] for seed in range(seeds.start * count, seeds.stop * count)]
+    log.info("Using one %s split, so only the rows marked test are held out.", rule.kind)
     first = make_split(job.graph, rule, seeds[0]).digest
     alike = [seed for seed in seeds if make_split(job.graph, rule, seed).digest == first]
     if len(seeds) > 1 and job.noise.changed():

@@ -122,6 +122,12 @@ def graph_digest(graph: Graph, count: int) -> str:
     return digest(graph.adjacency, graph.features if count else None)
 
 
+def is_its_own(saved: SavedModel, graph: Graph) -> bool:
+    """Whether this is the very graph that the model came from."""
+    is_equal = graph_digest(graph, saved.about.num_features) == saved.about.graph_digest
+    return is_equal and np.array_equal(hashed(node_ids(graph)), saved.nodes.ids)
+
+
 def feature_marks(graph: Graph, count: int) -> np.ndarray:
     """A hash for each node that changes with any of its `count` features."""
     if graph.features is None or not count:
@@ -141,10 +147,12 @@ def _why_other_nodes(saved: SavedModel, graph: Graph, then: np.ndarray) -> str |
         return "no edge shows that they are the same nodes"
     if 2 * (kept := np.count_nonzero(graph.adjacency[u, v] + graph.adjacency[v, u])) <= len(u):
         return f"only {kept:,} of {len(u):,} sampled edges among them persist"
-    alike = np.sum(
-        feature_marks(graph, saved.about.num_features)[shared] == nodes.marks[then[shared]]
-    )
-    return f"only {alike:,} of them have the same features" if 2 * alike <= len(shared) else None
+    if graph.gaps is not None:  # each graph fills them with its own means
+        shared = shared[graph.gaps[shared].sum(axis=1) == 0]
+    marks = feature_marks(graph, saved.about.num_features)
+    alike = np.sum(marks[shared] == nodes.marks[then[shared]])
+    is_changed = len(shared) and 2 * alike <= len(shared)
+    return f"only {alike:,} of them have the same features" if is_changed else None
 
 
 def same_nodes(saved: SavedModel, graph: Graph, stated: str | None) -> np.ndarray:

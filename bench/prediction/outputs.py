@@ -64,6 +64,7 @@ class Outputs:
     def write_tables(self, saved: SavedModel, graph: Graph, said: "Said") -> np.ndarray:
         """Gives the labels that were decided on, nodes × the model's labels."""
         tables, names, (probabilities, decisions) = {}, saved.about.label_names, said.decided(saved)
+        model, seed = said.embedded.experiment.model, said.embedded.seed
         if self.predictions:
             tables[self.predictions] = export.prediction_table(
                 graph, said.part, names, probabilities, decisions
@@ -73,20 +74,14 @@ class Outputs:
             (self.label_embeddings, "label", names, said.label_embeddings),
         ):
             if path and vectors is None:
-                raise BenchError(
-                    f"{_no_embeddings(saved.about.experiment.model, column)}. The weights are kept."
-                )
+                raise BenchError(f"{_no_embeddings(model, column)}. The weights are kept.")
             if path and vectors is not None:
                 tables[path] = export.embedding_table(column, rows, vectors)
         for path, table in tables.items():
             export.write(table, path)
             log.info("Wrote %s rows to %s.", f"{len(table.numbers):,}", path)
         if saved.about.members[1:] and (self.node_embeddings or self.label_embeddings):
-            first = saved.about.members[0]
-            log.info(
-                "The embeddings are those of %s, seed %d: each has a space of its own.",
-                *(first.experiment.model, first.seed),
-            )
+            log.info("The embeddings are those of %s, seed %d.", model, seed)
         return decisions
 
 

@@ -112,7 +112,7 @@ def _train_and_apply(
     with inputs.reading():  # a model may open files of its own
         saved, shown = saved_model(chosen, blends)
         specs = {own.job.spec.name: own.job.spec for own in chosen}
-        said = apply(saved, specs, shown, request.graphs.data_dir)
+        said = apply(saved, specs, shown, request.graphs.data_dir, embedded=0)
     saved, late = with_thresholds(saved, said, graph), folder.read().late_files
     for job in (*tried.jobs, *(own.job for own in chosen)):
         for path in late.get(job.experiment.identity, ()):
@@ -132,8 +132,9 @@ def _load_and_apply(
     with (inputs := Inputs()).reading():
         saved = read_model(path)
         about, specs = saved.about, code_for(saved.about, models, path)
-        if reason := outputs.why_unmet_by(specs[about.experiment.model]):
-            raise BenchError(f"{reason}.")
+        reasons = [outputs.why_unmet_by(specs[own.experiment.model]) for own in about.members]
+        if all(reasons):
+            raise BenchError(f"{reasons[0]}.")
         sources = choose_datasets(dataset, Config("none")) if listed(dataset) else []
         if len(sources) != 1:
             raise BenchError(ONE_DATASET)
@@ -145,6 +146,6 @@ def _load_and_apply(
     from bench.prediction.applying import apply
 
     with inputs.reading():
-        said = apply(saved, specs, graph, data_dir, ids)
+        said = apply(saved, specs, graph, data_dir, reasons.index(None), ids)
     inputs.protect(outputs.paths)
     outputs.write_tables(saved, graph, said)

@@ -16,7 +16,7 @@ from bench.models.base import NodeClassifier, Output
 class SolvedClassifier(NodeClassifier):
     """Works out every node's logits before training, whose steps change nothing."""
 
-    table: Tensor  # seeds × nodes × labels, or one row for all nodes
+    table: Tensor  # seeds × nodes × labels, or one row for all nodes, or none if it is not kept
 
     def build(self) -> None:
         self.register_buffer("table", torch.zeros(len(self.seeds), 1, self.out_channels))
@@ -65,7 +65,7 @@ class SolvedClassifier(NodeClassifier):
         table, inputs = self.table, batch.inputs
         if table.shape[1] == 1:
             return Output(table.repeat(1, len(batch), 1))
-        if inputs.known is not None:
+        if inputs.known is not None or not table.shape[1]:
             table = self.table_elsewhere(batch)
         elif inputs.num_nodes != table.shape[1]:
             raise BenchError(

@@ -39,6 +39,11 @@ class Trees(SolvedClassifier):
     trees: Tensor  # a row for each tree: its label, and its number of splits and leaves
     splits: Tensor  # a row of `_FIELDS` for each split and leaf
 
+    def build(self) -> None:
+        # The table gives the training labels away, so it is stored only if the trees need it.
+        table = torch.zeros(len(self.seeds), 0, self.out_channels)
+        self.register_buffer("table", table, persistent=bool(self.settings.eigenvectors))
+
     def solve(
         self, inputs: GraphInputs, nodes: np.ndarray, y: sp.csr_array, seed: int
     ) -> np.ndarray:

@@ -36,9 +36,10 @@ def test_a_heavy_tail_keeps_its_order_and_its_bulk_whatever_the_unit(seed):
     np.testing.assert_allclose(scaled(x * 1e6)[:, 0], found, atol=1e-3)
 
 
-def test_words_stay_sparse_beside_a_numeric_column():
+@pytest.mark.parametrize("size", [5e4, 0.01])
+def test_words_stay_sparse_beside_a_numeric_column(size):
     random = np.random.default_rng(0)
-    words, wage = random.poisson(0.05, (500, 200)), random.normal(5e4, 1e4, (500, 1))
+    words, wage = random.poisson(0.05, (500, 200)), random.normal(size, size / 5, (500, 1))
     found = scaled(sp.csr_array(np.c_[words, wage]))
     assert found.nnz == np.count_nonzero(words) + 500
     np.testing.assert_allclose(dense(found), np.c_[words, scale(wage)], atol=1e-4)

@@ -96,7 +96,7 @@ def test_residual_and_normalisation_equal_the_whole_graph_computation(norm):
 @pytest.mark.parametrize("direction", ["along", "against"])
 def test_a_directed_graph_takes_the_mean_over_its_senders(direction):
     graph = random_graph(directed=True, features="dense")
-    data = GraphDataModule(graph, data={"direction": direction})
+    data = GraphDataModule(graph, data={"direction": direction, "features": "raw"})
     model = GCN.for_data(data, layers=1)
     cites = graph.adjacency.toarray()
     receives = (cites.T if direction == "along" else cites) + np.eye(len(cites))

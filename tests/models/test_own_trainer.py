@@ -48,7 +48,7 @@ def test_feature_scaling_equals_scikit_learns(features):
     from sklearn.preprocessing import normalize, scale
 
     graph = random_graph(features=features)
-    raw = GraphDataModule(graph).data.x.double().numpy()
+    raw = GraphDataModule(graph, data={"features": "raw"}).data.x.double().numpy()
     for name, expected in {"row": normalize(raw, "l1"), "standard": scale(raw)}.items():
         x = GraphDataModule(graph, data={"features": name}).data.x
         torch.testing.assert_close(x, torch.tensor(expected).float())

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.special import expit
+from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
 from bench.prediction import candidates, export
@@ -81,10 +82,10 @@ def test_a_nodes_own_label_does_not_reach_its_row():
 
 def test_unlabelled_nodes_get_the_mean_of_all_folds_and_repeats():
     write("g", made_up())
-    trained("--models prior --seeds 2 --output out.csv")
+    trained("split.folds=3 --models prior --seeds 2 --output out.csv")
     folder = ResultsFolder(FOLDER)
     stored = [np.load(folder.test_scores_path(r.experiment, r.seed)) for r in folder.read().records]
-    assert len(stored) == 10
+    assert len(stored) == 6
     found = read().filter(like="p_")
     np.testing.assert_allclose(found.loc[59], expit([s["logits"][0] for s in stored]).mean(0), 1e-4)
     own = [s["logits"][0] for s in stored if 7 in s["nodes"]]
@@ -99,14 +100,17 @@ def test_a_large_graph_tries_less_and_says_so(monkeypatch):
     assert [r.experiment.model for r in ResultsFolder(FOLDER).read().records] == ["fusion"] * 3
 
 
-@pytest.mark.parametrize(("right", "is_no_better"), [(90, False), (72, True), (50, True)])
+@pytest.mark.parametrize(
+    ("right", "is_no_better"), [(100, False), (90, False), (72, True), (50, True)]
+)
 def test_the_estimate_stands_beside_the_constant_guess(caplog, right, is_no_better):
     caplog.set_level(logging.INFO)
     y = np.arange(100) < 70
     said = np.where(np.arange(100) < right, y, ~y)
     report_quality(sp.csr_array(np.c_[y, ~y] * 1.0), np.c_[said, ~said], False)
-    error = 1.96 * np.sqrt(right * (100 - right) / 100)
-    assert f"accuracy: {right}.0% ± {error:.1f}" in caplog.text and "gives 70.0%" in caplog.text
+    low, high = binomtest(right, 100).proportion_ci(method="wilson")
+    assert f"accuracy: {right}.0% (95% interval {100 * low:.1f} to {100 * high:.1f})" in caplog.text
+    assert "gives 70.0%" in caplog.text
     assert ("no better" in caplog.text) == is_no_better
 
 

@@ -138,6 +138,21 @@ def test_a_gcns_file_holds_no_labels_ids_or_path():
     assert files["nodes/labels"].size == 0
 
 
+def test_gaps_do_not_make_old_nodes_new_and_other_ids_do():
+    def with_gaps(nodes, offset=0):
+        tables = made_up(nodes)
+        tables["features"].loc[tables["features"].node % 4 > 0, "age"] = np.nan
+        ids = {"edges": ["source", "target"], "features": ["node"], "labels": ["node"]}
+        return {name: own.assign(**(own[ids[name]] + offset)) for name, own in tables.items()}
+
+    write("g", with_gaps(60))
+    trained("--models gcn --save-model kept")
+    write("grown", with_gaps(61))
+    assert "Taking 60 nodes" in loaded("grown")
+    write("renamed", with_gaps(60, 1000))
+    assert "All nodes are new" in loaded("renamed")
+
+
 def test_the_default_model_labels_unrelated_nodes_without_fusion():
     write("g", made_up())
     trained("--save-model kept --output plain.csv")
@@ -149,7 +164,8 @@ def test_the_default_model_labels_unrelated_nodes_without_fusion():
     before, arrays = read(), dict(np.load("kept"))
     members = json.loads(arrays["model.json"])["members"]
     fusion = [i for i, own in enumerate(members) if own["experiment"]["model"] == "fusion"]
-    assert fusion
+    assert fusion and not any(name.endswith("/table") for name in arrays)
+    assert "those of ml-gcn" in loaded("g", "--label-embeddings vectors.csv")
     for place in fusion:
         arrays[f"member-{place}/prior"] += 5
     with zipfile.ZipFile("kept", "w") as archive:

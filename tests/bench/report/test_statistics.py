@@ -97,7 +97,7 @@ def test_holm_rejects_what_the_step_down_procedure_does(p_values):
 def share_of_tables_marked(gaps, overlap=0.0):
     """From an array of tables × comparisons × seeds."""
     index = pd.MultiIndex.from_product(map(range, gaps.shape), names=["metric", "row", "seed"])
-    pairs = pd.DataFrame({"gap": gaps.ravel(), "part": "", "overlap": overlap}, index)
+    pairs = pd.DataFrame({"gap": gaps.ravel(), "part": "", "overlap": overlap, "luck": 0.0}, index)
     tables = paired_tests(pairs.reset_index())["p"].groupby("metric")
     return tables.agg(lambda p: holm(p).min() < 0.05).mean()
 

@@ -190,7 +190,10 @@ def test_outputs_and_gradients_match(reference, settings, features, direction, m
     monkeypatch.setattr(attention, "CHUNK_VALUES", 100)
     graph = random_graph(features=features, directed=True)
     data = GraphDataModule(graph, split={"train": 6}, data={"direction": direction})
-    model, batch = make(reference.__name__.replace("_", "-"), data, dropout=0, **settings), data.batch("train")
+    model, batch = (
+        make(reference.__name__.replace("_", "-"), data, dropout=0, **settings),
+        data.batch("train"),
+    )
     torch.manual_seed(0)
     with torch.no_grad():
         for parameter in model.parameters():  # biases start at zero, which would hide them
