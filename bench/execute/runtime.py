@@ -86,6 +86,8 @@ def train(
         )
     finally:
         gc.collect()  # a Trainer is a cycle, and holds the pack's tensors
+        with suppress(OSError, AttributeError, TypeError):
+            ctypes.CDLL(None).malloc_trim(0)  # or a worker with no more to do would keep its peak
         if device != "cpu":
             with suppress(RuntimeError):
                 torch.cuda.empty_cache()

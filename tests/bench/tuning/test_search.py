@@ -16,7 +16,7 @@ from bench.store.folder import ResultsFolder
 from tests.bench.execute.harness import TINY_RUN, ThreadWorker, command, files, quick_command
 from tests.graphs import random_graph
 
-TUNE = ["tune", *TINY_RUN[1:], "--models", "gcn", "--seeds", 3, "--trials", 6]
+TUNE = ["tune", *TINY_RUN[1:], "train.epochs=6", "--models", "gcn", "--seeds", 3, "--trials", 6]
 
 
 def succeeds(*arguments):
