@@ -127,7 +127,7 @@ def test_shards_show_nothing_until_they_are_merged():
 
 
 def test_an_ordinary_run_keeps_its_row_beside_the_search():
-    run = [*TINY_RUN, "--models", "gcn", "--seeds", 3, "--results"]
+    run = [*TINY_RUN, "train.epochs=6", "--models", "gcn", "--seeds", 3, "--results"]
     succeeds(*run, "before")
     shutil.rmtree("before/manifest")  # as an earlier release left it
     succeeds(*TUNE, "--results", "before")
