@@ -53,11 +53,8 @@ def test_a_pages_commands_run(page, monkeypatch):
     assert text
     for words in (shlex.split(line, comments=True) for line in text.splitlines()):
         assert words[:3] == ["python", "-m", "bench"]
-        one_thread = (
-            []
-            if words[3] in ("inspect", "check", "predict", "rescore", "table")
-            else ["--workers", 1]
-        )
+        is_idle = words[3] in ("inspect", "check", "rescore", "table") or "--load-model" in words
+        one_thread = [] if is_idle else ["--workers", 1]  # two would share this process's globals
         done = command(*words[3:], *one_thread)
         assert done.returncode == 0, f"{words}\n{done.stderr}"
 
