@@ -24,6 +24,7 @@ from bench.plugins import describe_error, forget, running_users_code
 from bench.plugins.files import sources_digest
 from bench.store.records import Failure
 from bench.training.fit import quiet_lightning
+from bench.training.provenance import release_freed_pages
 from bench.training.trials import train_pack
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
@@ -86,8 +87,7 @@ def train(
         )
     finally:
         gc.collect()  # a Trainer is a cycle, and holds the pack's tensors
-        with suppress(OSError, AttributeError, TypeError):
-            ctypes.CDLL(None).malloc_trim(0)  # or a worker with no more to do would keep its peak
+        release_freed_pages()  # or a worker with no more to do would keep its peak
         if device != "cpu":
             with suppress(RuntimeError):
                 torch.cuda.empty_cache()

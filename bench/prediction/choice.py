@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +47,8 @@ class Chooser:
 
     def choose(self, is_saved: bool) -> tuple[list[Chosen], list[Blend]]:
         """Each fold chooses by its own validation nodes: another's are among its test nodes."""
-        jobs = [self._as_stored(job) for job in self.tried.jobs]
+        stored = {r.experiment.key: r.experiment for r in self.folder.read().records}.values()
+        jobs = [self._as_stored(job, stored) for job in self.tried.jobs]
         jobs = self._finished(jobs) if len(jobs) > 1 else jobs
         everyone, done = list(range(len(jobs))), self._records()
         free = [i for i in everyone if not reads_labels(jobs[i])]
@@ -107,10 +108,9 @@ class Chooser:
             *(criterion, ", ".join(map(form.format, map(_called, jobs), means))),
         )
 
-    def _as_stored(self, job: Job) -> Job:
+    def _as_stored(self, job: Job, stored: Iterable[Experiment]) -> Job:
         """Its experiment of code that drew other numbers, if only that has all these weights."""
         now = job.experiment
-        stored = {r.experiment.key: r.experiment for r in self.folder.read().records}.values()
         alike = [then for then in stored if _but_for_draws(then) == _but_for_draws(now)]
         for own in now, *alike:
             if all(self.folder.weights_path(own, seed).exists() for seed in self._seeds):
@@ -189,8 +189,8 @@ class Chooser:
             packs = make_packs(wanted, capacity, size, keep_weights=True)
             if not others_are_done:
                 refuse_if_none_fits(packs)
-            # The best over several seeds may be beaten on one, and must still keep its weights.
             warns = not self.tried.is_portfolio
+            # The best over several seeds may be beaten on one, and must still keep its weights.
             train_and_store(packs, pool, self.folder, stored, warns=warns, drops=not are_chosen)
         refresh(self.folder, [job for job, _ in wanted])
 

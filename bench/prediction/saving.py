@@ -29,10 +29,13 @@ def saved_model(chosen: Sequence[Chosen], blends: list[Blend]) -> tuple[SavedMod
     keeps_labels = any(reads_labels(j) or not (j.spec.is_built_in or j.spec.is_plain) for j in jobs)
     graph = data_module(jobs[0], [chosen[0].record.seed]).shown_graph
     parts: list[np.ndarray] = []
+    fitted = {}
     seen, scalings, labels = [], [], indicator([], [], graph.labels.shape)
     for own in chosen:
         data = data_module(own.job, [own.record.seed])
-        scalings.append(data.scaling)
+        if (basis := (data.settings, data.seen_nodes.tobytes())) not in fitted:
+            fitted[basis] = data.scaling  # most members share one
+        scalings.append(fitted[basis])
         if own.fold == len(parts):
             parts.append(export.parts_of(graph, data.shown_split))
             seen.append(np.isin(np.arange(graph.num_nodes), data.seen_nodes))

@@ -61,6 +61,11 @@ def device_name(device: torch.device) -> str:
     return platform.processor() or platform.machine()
 
 
+def release_freed_pages() -> None:
+    with suppress(OSError, AttributeError, TypeError):  # glibc only
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class PeakMemory:
     """The most that has been in use inside this context, beyond what was in use before.
 
@@ -76,8 +81,7 @@ class PeakMemory:
             torch.cuda.init()
             torch.cuda.reset_peak_memory_stats(self.device)
         else:
-            with suppress(OSError, AttributeError, TypeError):  # glibc only
-                ctypes.CDLL(None).malloc_trim(0)  # pages kept from an earlier pack would not count
+            release_freed_pages()  # pages kept from an earlier pack would not count
             threading.Thread(target=self._watch, daemon=True).start()
         self._before = self._peak()
         return self
