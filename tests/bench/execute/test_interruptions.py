@@ -66,7 +66,8 @@ def interrupt(folder, number, more_records):
         wait_for(lambda: len(records(folder)) >= wanted, "a record")
         os.killpg(runner.pid, number)  # as a terminal does
         runner.wait(PATIENCE)
-        if number != signal.SIGKILL:
+        # A worker that is just being started is unknown to the runner, and ends by itself.
+        if number != signal.SIGKILL and more_records:
             assert not any(map(is_alive, workers))
         wait_for(lambda: not any(map(is_alive, workers)), "the workers' end")
         errors = runner.stderr.read()
