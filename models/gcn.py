@@ -8,15 +8,13 @@ from bench.datamodules.batch import NodeBatch
 from bench.models.base import NodeClassifier, Output
 from bench.models.layers import (
     Dropout,
-    Field,
     GraphConvolution,
     ReluDropout,
     Streams,
     layer_widths,
     own_features,
-    receptive_field,
+    stack_field,
     stack_options,
-    stack_reach,
 )
 from bench.models.settings import GCNSettings
 
@@ -45,31 +43,18 @@ class GCN(NodeClassifier):
         )
 
     def forward(self, batch: NodeBatch) -> Output:
-        x, blocks = self.field(batch)
+        settings, hidden_layers = self.settings, len(self.norms)
+        x, blocks = stack_field(batch, settings, self.training, settings.normalization, self.widths)
         h, hidden = self.input_dropout(x, blocks[0].sources), None
         for layer, (conv, block) in enumerate(zip(self.convs, blocks, strict=False)):
-            out = conv(h, block)
-            if self.settings.residual and 0 < layer < len(self.norms):
-                out = out + block.targets.select(h)
             if self.learned_residuals:
-                out = out + self.learned_residuals[layer](h, block)
-            if layer < len(self.norms):  # a hidden layer
-                out = self.norms[layer](out, block.targets)
-                h, hidden = self.relu_dropout(out, block.targets)
-        logits = self.linear_head(blocks[-1].targets.select(h)) if self.linear_head else out
+                out = conv(h, block, self.learned_residuals[layer])
+            else:
+                out = conv(h, block)
+            if settings.residual and 0 < layer < hidden_layers:
+                out = out + block.targets.select(h)
+            if layer < hidden_layers:
+                is_last = conv is self.convs[-1]
+                h, hidden = self.relu_dropout(out, block.targets, self.norms[layer], is_last)
+        logits = self.linear_head(h) if self.linear_head else out
         return Output(logits, own_features(batch) if hidden is None else hidden)
-
-    def field(self, batch: NodeBatch) -> Field:
-        """The features and a block of P for each layer, as far as the batch's logits need them."""
-        settings = self.settings
-        hops, whole_graph = stack_reach(settings, self.training and batch.is_everything)
-        # A learned residual needs X itself, and not P X.
-        needs_x = settings.learned_residual or (self.training and settings.input_dropout)
-        return receptive_field(
-            batch,
-            hops,
-            settings.normalization,
-            widths=self.widths[: hops + 1],
-            constant_features=not needs_x,
-            whole_graph=whole_graph,
-        )

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench.models.packed.activation import relu_dropout
+from bench.datamodules.batch import NodeBatch
+from bench.models.packed.activation import dropout, relu_dropout
 from bench.models.packed.blocks import Block, Features, Nodes, gather_rows
 from bench.models.packed.dense import Rows, add_bias_, product
-from bench.models.packed.field import Field, own_features, receptive_field
+from bench.models.packed.field import Field, Propagation, own_features, receptive_field
+from bench.models.packed.normalization import Activation, Norm, normalized
 from bench.models.packed.random import Streams
 from bench.models.packed.sparse import SparseOperator
 from bench.models.settings import LayerSettings, StackSettings
@@ -92,19 +93,38 @@ class Linear(_Affine):
     """H W + b."""
 
     def forward(self, h: Features, nodes: Nodes | None = None) -> Tensor:
-        out = transform(h, self.weight, nodes)
+        if isinstance(h, Tensor):
+            return product(h, self.weight, _rows(h, nodes), self.bias)
+        out = h @ self.weight
         return add_bias_(out, self.bias, _rows(out, nodes))
 
 
-class GraphConvolution(_Affine):
-    """P H W + b, from a block's sources to its targets."""
+def convolve(h: Features, block: Block, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """P H W + b, in the cheaper order."""
+    if isinstance(h, Tensor) and (block.propagate_first or block.operator is None):
+        h = block @ h
+        return product(h, weight, _rows(h, block.targets), bias)
+    out = block @ transform(h, weight, block.sources)
+    return out if bias is None else add_bias_(out, bias, block.targets.counts)
 
-    def forward(self, h: Features, block: Block) -> Tensor:
-        if block.propagate_first and isinstance(h, Tensor):
-            out = transform(block @ h, self.weight, block.targets)
-        else:
-            out = block @ transform(h, self.weight, block.sources)
-        return add_bias_(out, self.bias, block.targets.counts)
+
+def plus_own(out: Tensor, h: Features, block: Block, weight: Tensor, bias: Tensor) -> Tensor:
+    """`out` + H W + b of a block's targets, from the H of its sources."""
+    (spread, h), rows = block.own or (None, h), block.targets.counts
+    if isinstance(h, Tensor):
+        return product(h, weight, rows, bias, out)
+    own = h.first_rows(rows) @ weight if spread is None else spread @ (h @ weight)
+    return add_bias_(own, bias, rows, out)
+
+
+class GraphConvolution(_Affine):
+    """P H W + b, from a block's sources to its targets, with any learned `residual` added."""
+
+    def forward(self, h: Features, block: Block, residual: Linear | None = None) -> Tensor:
+        if residual is None:
+            return convolve(h, block, self.weight, self.bias)
+        out = convolve(h, block, self.weight)
+        return plus_own(out, h, block, residual.weight, self.bias + residual.bias)
 
 
 class Dropout(nn.Module):
@@ -120,7 +140,7 @@ class Dropout(nn.Module):
             return h
         if isinstance(h, Tensor):
             keep = self.random.dropout_flags(self.p, _rows(h, nodes), h)
-            return (h * keep).mul_(1 / (1 - self.p))
+            return dropout(h, keep, 1 / (1 - self.p))
         return h.reweighted(self.random.entry_flags(self.p, h.entries, h.device), 1 / (1 - self.p))
 
 
@@ -132,12 +152,21 @@ class ReluDropout(nn.Module):
         self.p = p
         self.random = random
 
-    def forward(self, h: Tensor, nodes: Nodes | None = None) -> tuple[Tensor, Tensor]:
-        scored = nodes.scored if nodes else h.shape[1]
-        if not self.training or self.p == 0:
-            return relu_dropout(h, None, 1.0, scored)
-        keep = self.random.dropout_flags(self.p, _rows(h, nodes), h)
-        return relu_dropout(h, keep, 1 / (1 - self.p), scored)
+    def forward(
+        self,
+        h: Tensor,
+        nodes: Nodes | None = None,
+        norm: "Normalization | None" = None,
+        only_scored: bool = False,
+    ) -> tuple[Tensor, Tensor]:
+        """`norm` comes first. With `only_scored`, no further rows than the batch's are needed."""
+        scored, keep, scale = nodes.scored if nodes else h.shape[1], None, 1.0
+        if self.training and self.p:
+            keep, scale = self.random.dropout_flags(self.p, _rows(h, nodes), h), 1 / (1 - self.p)
+        if norm is None or norm.kind == "none":
+            return relu_dropout(h, keep, scale, scored)
+        kept = scored if only_scored else h.shape[1]
+        return normalized(h, norm.of(_rows(h, nodes)), Activation(keep, scale, scored, kept))
 
 
 class Normalization(nn.Module):
@@ -159,30 +188,10 @@ class Normalization(nn.Module):
             self.register_buffer("running_var", torch.ones(seeds, channels))
 
     def forward(self, h: Tensor, nodes: Nodes | None = None) -> Tensor:
-        if self.kind == "none":
-            return h
-        rows, results = _rows(h, nodes), []
-        for seed, (x, weight, bias) in enumerate(zip(h, self.weight, self.bias, strict=True)):
-            x = x[: rows[seed]] if rows[seed] < len(x) else x  # a slice's gradient is a copy
-            if self.kind == "layer":
-                x = F.layer_norm(x, weight.shape, weight, bias)
-            else:
-                statistics = self.running_mean[seed], self.running_var[seed]
-                x = F.batch_norm(x, *statistics, weight, bias, self.training)
-            results.append(F.pad(x, (0, 0, 0, missing)) if (missing := h.shape[1] - len(x)) else x)
-        return torch.stack(results)
+        return h if self.kind == "none" else self.of(_rows(h, nodes))(h)
 
-
-class LearnedResidual(_Affine):
-    """H W + b of a block's targets, from the H of its sources."""
-
-    def forward(self, h: Features, block: Block) -> Tensor:
-        targets = block.targets
-        if isinstance(h, Tensor):
-            return add_bias_(
-                transform(targets.select(h), self.weight, targets), self.bias, targets.counts
-            )
-        return targets.select(add_bias_(h @ self.weight, self.bias, block.sources.counts))
+    def of(self, rows: Rows) -> Norm:
+        return Norm(rows, self.weight, self.bias, tuple(self.buffers()), self.training)
 
 
 def layer_widths(settings: LayerSettings, in_channels: int, out_channels: int) -> tuple[int, ...]:
@@ -192,11 +201,27 @@ def layer_widths(settings: LayerSettings, in_channels: int, out_channels: int) -
     return in_channels, *[settings.hidden] * hidden_layers, out_channels
 
 
-def stack_reach(settings: StackSettings, is_full_batch_step: bool) -> tuple[int, bool]:
-    """The hops of a receptive field, and whether batch normalisation needs every node."""
-    whole_graph = is_full_batch_step and settings.norm_layer == "batch"
+def stack_field(
+    batch: NodeBatch,
+    settings: StackSettings,
+    is_training: bool,
+    matrix: Propagation = "auto",
+    widths: tuple[int, ...] = (),
+    skips: bool = False,
+) -> Field:
+    """The receptive field of such layers, with every node where batch normalisation needs it."""
+    whole_graph = is_training and batch.is_everything and settings.norm_layer == "batch"
     # A further hop, which is not taken, gives the last normalisation every node too.
-    return settings.layers + (whole_graph and settings.linear_head), whole_graph
+    hops = settings.layers + (whole_graph and settings.linear_head)
+    return receptive_field(
+        batch,
+        hops,
+        matrix,
+        widths=widths[: hops + 1],
+        constant_features=not (is_training and settings.input_dropout),
+        whole_graph=whole_graph,
+        skips=skips or settings.learned_residual,
+    )
 
 
 def stack_options(
@@ -208,7 +233,7 @@ def stack_options(
     """
     norms = (Normalization(settings.norm_layer, len(random), width) for width in widths[1:-1])
     sizes = pairwise(widths[: settings.layers + 1]) if settings.learned_residual else ()
-    residuals = nn.ModuleList(LearnedResidual(a, b, random, a**-0.5) for a, b in sizes)
+    residuals = nn.ModuleList(Linear(a, b, random, a**-0.5) for a, b in sizes)
     head = (
         Linear(widths[-2], widths[-1], random, widths[-2] ** -0.5) if settings.linear_head else None
     )

@@ -187,7 +187,9 @@ def _pack_size(job: Job, cost: Estimate, capacity: Capacity, asked: int | None) 
         return 1
     fitting = (capacity.memory / capacity.workers_a_device - cost.fixed) // cost.per_seed
     fitting = min(fitting, 1 + (capacity.host_memory / capacity.workers - on_host) / cost.on_host)
-    cached = HOT_BYTES // cost.hot if capacity.kind == "cpu" else math.inf
+    # A pack trains on until its last seed has stopped, which only a light seed can afford.
+    hot_bytes = HOT_BYTES / 4 if job.recipe.patience else HOT_BYTES
+    cached = hot_bytes // cost.hot if capacity.kind == "cpu" else math.inf
     return int(max(1, min(fitting, asked or min(cached, LARGEST_PACK[capacity.kind]))))
 
 

@@ -29,6 +29,7 @@ from bench.training.ranks import joined
 from bench.training.users_models import rehearse, why_not_selected, why_unsaved
 
 COMPARED_LABELS = 50
+WORK_WITH_KERNELS = 3e10  # from which a pack is likely to use them
 
 
 def train_pack(
@@ -51,6 +52,10 @@ def train_pack(
         return _Trained(kept, model, data, history, scored, warnings, seconds, peak)
 
     pack.job.spec.load_class()  # imports are not part of a seed's seconds
+    if device.type == "cpu" and pack.work > WORK_WITH_KERNELS:
+        from bench.models.packed import kernels
+
+        kernels.load()
     with joined(pack.rank, device), provenance.PeakMemory(device) as memory:
         start = time.perf_counter()
         trained = by_the_sound_path(pack.job, train)

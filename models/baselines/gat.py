@@ -18,9 +18,9 @@ from bench.models.layers import (
     glorot,
     layer_widths,
     own_features,
-    receptive_field,
+    plus_own,
+    stack_field,
     stack_options,
-    stack_reach,
     transform,
 )
 from bench.models.settings import GATSettings
@@ -86,14 +86,13 @@ class GAT(NodeClassifier):
         )
 
     def forward(self, batch: NodeBatch) -> Output:
-        hops, whole_graph = stack_reach(self.settings, self.training and batch.is_everything)
-        x, blocks = receptive_field(batch, hops, whole_graph=whole_graph)
+        x, blocks = stack_field(batch, self.settings, self.training)
         h, hidden = self.input_dropout(x, blocks[0].sources), None
         for layer, (conv, block) in enumerate(zip(self.convs, blocks, strict=False)):
             edges = batch.derived((Edges, block.operator), partial(Edges, block))
             out = conv(h, edges, self.attention_dropout, self.message_dropout)
             if self.learned_residuals:
-                out = out + self.learned_residuals[layer](h, block)
+                out = plus_own(out, h, block, *self.learned_residuals[layer].parameters())
             if layer < len(self.norms):  # a hidden layer
                 h = F.elu(self.norms[layer](out, block.targets))
                 h, hidden = self.dropout(h), h[:, : len(batch)]

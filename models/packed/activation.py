@@ -14,12 +14,28 @@ def _flat(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().flatten(1).numpy()
 
 
+def is_compiled(x: Tensor, least: int) -> bool:
+    return x.is_cpu and x.dtype == torch.float32 and x.numel() >= least
+
+
+def dropout(x: Tensor, keep: Tensor, scale: float) -> Tensor:
+    if x.requires_grad or not is_compiled(x, COMPILED_FROM):
+        return (x * keep).mul_(scale)
+    from bench.models.packed import kernels
+
+    out = x.new_empty(x.shape)
+    for own in zip(x, keep, out, strict=True):  # seeds may share their x
+        values, flags, result = (tensor.contiguous().view(-1).numpy() for tensor in own)
+        kernels.dropout(values, flags, np.float32(scale), result)
+    return out
+
+
 class _ReluDropout(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, keep: Tensor | None, scale: float, rows: int) -> Any:
         ctx.set_materialize_grads(False)
         ctx.scale = scale
-        ctx.is_compiled = x.is_cpu and x.dtype == torch.float32 and x.numel() >= COMPILED_FROM
+        ctx.is_compiled = is_compiled(x, COMPILED_FROM)
         if keep is not None and ctx.is_compiled:
             from bench.models.packed import kernels
 

@@ -57,12 +57,14 @@ class Block:
     Attributes:
         operator: None where it is already multiplied into the features.
         propagate_first: whether (P H) W is cheaper than P (H W).
+        own: where the features are prepared for P, factors of the targets' own.
     """
 
     operator: SparseOperator | None
     sources: Nodes
     targets: Nodes
     propagate_first: bool = False
+    own: tuple[SparseOperator | None, Features] | None = None
 
     def __matmul__(self, h: Tensor) -> Tensor:
         if not isinstance(h, Tensor):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 Rows = Sequence[int]  # the rows that are not padding, for each seed
@@ -14,74 +15,101 @@ def _numpy(tensor: Tensor) -> np.ndarray:
     return tensor.detach().numpy()
 
 
-# On a CPU the products go through NumPy: its OpenBLAS is two to three times as fast as torch's
-# MKL on AMD processors, and each seed gets a call of its own, without the padding.
-# Grad mode is on here only for a gradient of a gradient, which NumPy would lose.
-def _times(x: Tensor, weight: Tensor, rows: Rows) -> Tensor:
-    if not x.is_cpu or torch.is_grad_enabled():
-        return torch.bmm(x, weight)
-    result = x.new_empty(*x.shape[:2], weight.shape[2])
-    left, right, out = _numpy(x), _numpy(weight), result.numpy()
-    with np.errstate(all="ignore"):
-        if min(rows) == x.shape[1]:
-            np.matmul(left, right, out=out)
-            return result
-        for seed, count in enumerate(rows):
-            np.matmul(left[seed, :count], right[seed], out=out[seed, :count])
-            out[seed, count:] = 0
-    return result
+def _is_for_numpy(x: Tensor) -> bool:
+    """NumPy's OpenBLAS is two to three times as fast as torch's MKL on AMD processors.
+
+    Each seed gets its own calls, without the padding, and while its rows are in the cache. Grad
+    mode is on here only for a gradient of a gradient, which NumPy would lose.
+    """
+    return x.is_cpu and not torch.is_grad_enabled()
 
 
-def _transposed_times(x: Tensor, y: Tensor, rows: Rows) -> Tensor:
-    if not x.is_cpu or torch.is_grad_enabled():
-        return torch.bmm(x.mT, y)
-    result = x.new_empty(len(x), x.shape[2], y.shape[2])
-    left, right, out = _numpy(x).mT, _numpy(y), result.numpy()
-    with np.errstate(all="ignore"):
-        if min(rows) == x.shape[1]:
-            np.matmul(left, right, out=out)
-            return result
-        for seed, count in enumerate(rows):
-            np.matmul(left[seed, :, :count], right[seed, :count], out=out[seed])
-    return result
-
-
-class _Product(torch.autograd.Function):
+class _Affine(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, rows: Rows) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, rows: Rows, bias: Tensor | None, plus: Tensor | None
+    ) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.rows = rows
-        return _times(x, weight, rows)
+        if not _is_for_numpy(x):
+            result = torch.bmm(x[:, : max(rows)], weight)
+            result = result if bias is None else result.add_(bias.unsqueeze(1))
+            return result if plus is None else result.add_(plus)
+        result = x.new_empty(len(x), max(rows), weight.shape[2])
+        left, right, out = _numpy(x), _numpy(weight), result.numpy()
+        terms = [_numpy(term) for term in (bias, plus) if term is not None]
+        with np.errstate(all="ignore"):
+            for seed, count in enumerate(rows):
+                np.matmul(left[seed, :count], right[seed], out=out[seed, :count])
+                out[seed, count:] = 0
+                for term in terms:
+                    out[seed] += term[seed]
+        return result
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        x, weight = ctx.saved_tensors
-        grad = grad.contiguous()
-        return (
-            _times(grad, weight.mT, ctx.rows) if ctx.needs_input_grad[0] else None,
-            _transposed_times(x, grad, ctx.rows) if ctx.needs_input_grad[1] else None,
-            None,
-        )
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), grad = ctx.saved_tensors, grad.contiguous()
+        for_x, for_weight, _, for_bias, for_plus = ctx.needs_input_grad
+        of_plus = grad if for_plus else None
+        if not _is_for_numpy(x):
+            unused = 0, 0, 0, x.shape[1] - grad.shape[1]
+            of_x = F.pad(torch.bmm(grad, weight.mT), unused) if for_x else None
+            of_weight = torch.bmm(x[:, : grad.shape[1]].mT, grad) if for_weight else None
+            return of_x, of_weight, None, grad.sum(1) if for_bias else None, of_plus
+        shapes = x.shape, weight.shape, (len(x), weight.shape[2])
+        wanted = zip(shapes, (for_x, for_weight, for_bias), strict=True)
+        results = [grad.new_empty(shape) if is_wanted else None for shape, is_wanted in wanted]
+        to_x, to_weight, to_bias = (own if own is None else own.numpy() for own in results)
+        left, right, above = _numpy(x), _numpy(weight), _numpy(grad)
+        ones = np.ones(grad.shape[1], above.dtype)
+        with np.errstate(all="ignore"):
+            for seed, count in enumerate(ctx.rows):
+                own = above[seed, :count]
+                if to_bias is not None:
+                    np.matmul(ones[:count], own, out=to_bias[seed])
+                if to_weight is not None:
+                    np.matmul(left[seed, :count].T, own, out=to_weight[seed])
+                if to_x is not None:
+                    np.matmul(own, right[seed].T, out=to_x[seed, :count])
+                    to_x[seed, count:] = 0
+        return results[0], results[1], None, results[2], of_plus
 
 
-def product(x: Tensor, weight: Tensor, rows: Rows | None = None) -> Tensor:
-    """`x @ weight` for each seed."""
-    return _Product.apply(x, weight, rows or [x.shape[1]] * len(x))
+def product(
+    x: Tensor,
+    weight: Tensor,
+    rows: Rows | None = None,
+    bias: Tensor | None = None,
+    plus: Tensor | None = None,
+) -> Tensor:
+    """`x @ weight + bias + plus` for each seed, of the first `rows` of x."""
+    return _Affine.apply(x, weight, rows or [x.shape[1]] * len(x), bias, plus)
 
 
 class _AddBias(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, bias: Tensor, rows: Rows) -> Tensor:
+    def forward(ctx: Any, x: Tensor, bias: Tensor, rows: Rows, plus: Tensor | None) -> Tensor:
         ctx.mark_dirty(x)
         ctx.rows = rows
-        return x.add_(bias.unsqueeze(1))
+        if plus is None or not x.is_cpu:
+            x.add_(bias.unsqueeze(1))
+            return x if plus is None else x.add_(plus)
+        for own, own_bias, own_plus in zip(x, bias, plus, strict=True):
+            own.add_(own_bias).add_(own_plus)
+        return x
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        ones = grad.new_ones(1, grad.shape[1], 1).expand(len(grad), -1, -1)
-        return grad, _transposed_times(ones, grad.contiguous(), ctx.rows).squeeze(1), None
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, Tensor | None]:
+        of_plus = grad if ctx.needs_input_grad[3] else None
+        if not _is_for_numpy(grad):
+            return grad, grad.sum(1), None, of_plus
+        above = _numpy(grad.contiguous())
+        ones = np.ones(grad.shape[1], above.dtype)
+        with np.errstate(all="ignore"):
+            sums = [ones[:count] @ own[:count] for own, count in zip(above, ctx.rows, strict=True)]
+        return grad, torch.from_numpy(np.stack(sums)), None, of_plus
 
 
-def add_bias_(x: Tensor, bias: Tensor, rows: Rows) -> Tensor:
-    """Add each seed's bias to its rows, in place."""
-    return _AddBias.apply(x, bias, rows)
+def add_bias_(x: Tensor, bias: Tensor, rows: Rows, plus: Tensor | None = None) -> Tensor:
+    """Add each seed's bias, and `plus`, to its rows, in place."""
+    return _AddBias.apply(x, bias, rows, plus)

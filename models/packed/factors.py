@@ -150,3 +150,11 @@ class FirstLayer:
         if len(left) == 1:
             return part, features
         return sp.hstack(left, format="csr"), sp.vstack(right, format="csr")
+
+    def own_operands(self, targets: np.ndarray) -> tuple[sp.csr_array | None, Matrix]:
+        """Two matrices whose product is `x[targets]`, for a skip connection."""
+        if not self._shifted:
+            return None, self._x[targets]
+        left = [sp.eye_array(len(targets)), sp.csr_array(np.ones((len(targets), 1)))]
+        right = [self._shifted[0][targets], self._shifted[1]]
+        return sp.hstack(left, "csr", np.float32), sp.vstack(right, "csr")

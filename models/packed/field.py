@@ -1,6 +1,7 @@
 """The receptive field: the part of a graph that the scored nodes' logits depend on."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -79,6 +80,7 @@ def receptive_field(
     widths: tuple[int, ...] = (),
     constant_features: bool = False,
     whole_graph: bool = False,
+    skips: bool = False,
 ) -> Field:
     """What lies within `hops` of the batch's nodes, or a sample of it. It is built once a batch.
 
@@ -89,6 +91,7 @@ def receptive_field(
         constant_features: no dropout touches X, so that the first one's P X may be made once.
         whole_graph: hidden layers need every node, as batch normalisation does. A mini-batch
             gets the nodes that it reaches.
+        skips: the first layer also reads its targets' own features.
     """
     matrices: set[Propagation] = batch.whole.derived("matrices of fields", set)
     matrices.add(matrix)
@@ -97,7 +100,8 @@ def receptive_field(
             "receptive_field gets a new function at every step, and keeps a field for each. "
             "Define the function once, outside forward."
         )
-    arguments = hops, matrix, widths, constant_features, whole_graph and batch.is_everything
+    whole_graph = whole_graph and batch.is_everything
+    arguments = hops, matrix, widths, constant_features, whole_graph, skips
     return batch.derived(("field", *arguments), lambda: _build(batch, *arguments))
 
 
@@ -124,6 +128,7 @@ def _build(
     widths: tuple[int, ...],
     constant_features: bool,
     whole_graph: bool,
+    skips: bool,
 ) -> Field:
     x, device = batch.inputs.features, batch.device
     p: Any = _matrix(batch, matrix) if hops else None
@@ -143,6 +148,7 @@ def _build(
         reached, typical = traces.get(batch.typical_nodes.tobytes()) or trace(batch.typical_nodes)
         orders = [_propagate_first(t, *w) for t, w in zip(typical, pairwise(widths), strict=True)]
     operands: dict[bytes, tuple[sp.csr_array | None, Matrix]]
+    first = None
     if is_direct:
         operands = {key: (None, _times(t.parts[0], x)) for key, t in traces.items()}
     elif widths and not is_used_once:
@@ -157,6 +163,13 @@ def _build(
         ids = [traces[key].nodes[: traces[key].parts[hop].shape[axis]] for key in keys]
         return Nodes(ids, len(batch), device)
 
+    def own_rows() -> tuple[SparseOperator | None, Features]:
+        targets = dict(zip(keys, side(0, 0).ids, strict=True))
+        made = {key: first.own_operands(t) if first else (None, x[t]) for key, t in targets.items()}
+        left, right = zip(*(made[key] for key in keys), strict=True)
+        spread = None if left[0] is None else SparseOperator(left, device)
+        return spread, _pack_rows(right, isinstance(right[0], np.ndarray), device)
+
     blocks: list[Block] = []
     operators: dict[tuple[int, ...], SparseOperator] = {}
     for hop in range(hops):
@@ -166,4 +179,6 @@ def _build(
             continue
         operator = operators.setdefault(tuple(map(id, matrices)), SparseOperator(matrices, device))
         blocks.append(Block(operator, side(hop, 1), side(hop, 0), orders[hop]))
+    if skips and constant_features and widths:
+        blocks[0] = replace(blocks[0], own=own_rows())
     return Field(_pack_rows([operands[key][1] for key in keys], dense, device), blocks)

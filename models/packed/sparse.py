@@ -12,9 +12,7 @@ from torch import Tensor
 
 BLOCK_WIDTH = 64  # columns multiplied at a time where the dense side outgrows the cache
 CACHE_BYTES = 2 * 2**20
-COMPILED_FROM, NARROW, WIDEST_COMPILED = 50_000, 8, 256  # entries; and widths where a kernel wins
-# Whether torch fuses multiplying and adding here, as the kernel does.
-FUSES = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+COMPILED_FROM = 50_000  # entries, from which it pays to take out those that were dropped
 REUSE = 16  # entries a row and column from which rearranging the dense side pays
 
 
@@ -55,6 +53,7 @@ class _Layouts:
         self.matrices = matrices
         self.device = device
         self.shape = max(m.shape[0] for m in matrices), max(m.shape[1] for m in matrices)
+        self.first_rows: dict[tuple[int, ...], SparseOperator] = {}
 
     @cached_property
     def diagonal(self) -> _Csr:
@@ -98,6 +97,7 @@ class SparseOperator:
         self._layouts = _Layouts(matrices, device)
         self._weights: Tensor | None = None
         self._scale = 1.0
+        self._weighted: dict[bool, _Csr] = {}  # by whether it is transposed
 
     @property
     def device(self) -> torch.device:
@@ -111,8 +111,20 @@ class SparseOperator:
         """Each entry times `scale` and its own weight or 0/1 flag, given for all seeds in turn."""
         changed = copy.copy(self)
         changed._weights = weights if self._weights is None else self._weights * weights
-        changed._scale = self._scale * scale
+        changed._scale, changed._weighted = self._scale * scale, {}
         return changed
+
+    def first_rows(self, rows: Sequence[int]) -> "SparseOperator":
+        """That many of each seed's."""
+        if list(rows) == self.rows:
+            return self
+        if (key := tuple(rows)) not in (known := self._layouts.first_rows):
+            parts = [matrix[:count] for matrix, count in zip(self.matrices, rows, strict=True)]
+            known[key] = SparseOperator(parts, self.device)
+        if self._weights is None:
+            return known[key]
+        seeds = zip(self._weights.split(self.entries), known[key].entries, strict=True)
+        return known[key].reweighted(torch.cat([own[:count] for own, count in seeds]), self._scale)
 
     def dense(self) -> Tensor:
         """The matrix of an operator that has one seed."""
@@ -127,44 +139,31 @@ class SparseOperator:
 
     def _forward(self, x: Tensor) -> Tensor:
         seeds, columns, width = x.shape
-        if width <= NARROW and self._can_skip_entries(x):
-            return self._kept_times(x, transposed=False)
         narrow = width < BLOCK_WIDTH and self._weights is None
         if narrow and (common := self._layouts.common) is not None:
             wide = common.times(x.transpose(0, 1).reshape(columns, seeds * width))
             return wide.view(-1, seeds, width).transpose(0, 1).contiguous().detach()
-        return self._weighted_times(self._layouts.diagonal, self._weights, x)
+        return _by_column_blocks(self._matrix(transposed=False), x)
 
     def _backward(self, grad: Tensor) -> Tensor:
-        if self._weights is None:
-            return self._weighted_times(self._layouts.transposed, None, grad)
-        if not NARROW < grad.shape[2] < BLOCK_WIDTH and self._can_skip_entries(grad):
-            return self._kept_times(grad, transposed=True)
-        weights = self._weights.index_select(0, self._layouts.transposed_order)
-        return self._weighted_times(self._layouts.transposed, weights, grad)
+        return _by_column_blocks(self._matrix(transposed=True), grad)
 
-    def _can_skip_entries(self, x: Tensor) -> bool:
-        is_dropout = self._weights is not None and self._weights.dtype == torch.uint8
-        is_large = sum(self.entries) >= COMPILED_FROM and x.shape[2] <= WIDEST_COMPILED
-        return is_dropout and is_large and x.is_cpu and x.dtype == torch.float32 and FUSES
+    def _matrix(self, transposed: bool) -> _Csr:
+        layouts, weights = self._layouts, self._weights
+        matrix = layouts.transposed if transposed else layouts.diagonal
+        if weights is None or transposed in self._weighted:
+            return self._weighted.get(transposed, matrix)
+        if transposed:
+            weights = weights.index_select(0, layouts.transposed_order)
+        if weights.is_cpu and weights.dtype == torch.uint8 and len(weights) >= COMPILED_FROM:
+            from bench.models.packed.kernels import kept_entries
 
-    def _kept_times(self, x: Tensor, transposed: bool) -> Tensor:
-        """Without the entries that dropout took, and without sorting the rest for a transpose."""
-        from bench.models.packed.kernels import kept_product
-
-        layouts, (seeds, _, width) = self._layouts, x.shape
-        ends = [layouts.entry_rows, layouts.diagonal.columns][:: -1 if transposed else 1]
-        out = x.new_zeros(seeds, layouts.shape[transposed], width)
-        tensors: Any = *ends, layouts.diagonal.values, self._weights, x.contiguous(), out
-        kept_product(*(tensor.numpy().ravel() for tensor in tensors), (0,) * width)
-        return out.mul_(self._scale)
-
-    def _weighted_times(self, matrix: _Csr, weights: Tensor | None, x: Tensor) -> Tensor:
-        if weights is None:
-            return _by_column_blocks(matrix, x)
-        values = weights.to(matrix.values.dtype, copy=True).mul_(matrix.values)
-        result = _by_column_blocks(matrix._replace(values=values), x)
-        return result if self._scale == 1 else result.mul_(self._scale)
+            arrays = (own.numpy() for own in (*matrix, weights))
+            matrix = _Csr(*map(torch.from_numpy, kept_entries(*arrays, np.float32(self._scale))))
+        else:
+            values = weights.to(matrix.values.dtype, copy=True).mul_(matrix.values)
+            matrix = matrix._replace(values=values.mul_(self._scale))
+        return self._weighted.setdefault(transposed, matrix)
 
 
 def _by_column_blocks(matrix: _Csr, x: Tensor) -> Tensor:

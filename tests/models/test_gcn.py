@@ -69,6 +69,29 @@ def test_equals_pyg_forward_and_backward(name, layers, hidden):
             torch.testing.assert_close(conv.bias.grad[index], layer.bias.grad, **CLOSE)
 
 
+@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize("input_dropout", [0, 0.5])
+def test_a_learned_residual_reads_the_features_that_the_convolution_does(name, input_dropout):
+    data = GraphDataModule(GRAPHS[name], seeds=[3, 4], split={"train": 9})
+    model = GCN.for_data(data, layers=1, learned_residual=True, input_dropout=input_dropout)
+    batch, dropped = data.batch("train"), []
+    model.input_dropout.register_forward_hook(lambda _, given, x: dropped.append((given[1], x)))
+    logits = model(batch).logits
+    logits.sin().sum().backward()
+
+    x, (conv,), residual = data.data.x.clone(), pyg_layers(model, 1), model.learned_residuals[0]
+    if input_dropout:
+        ((nodes, h),) = dropped
+        h = h if torch.is_tensor(h) else h @ torch.eye(x.shape[1]).expand(2, -1, -1)
+        x[nodes.ids[1]] = h[1, : nodes.counts[1]]
+    weight = residual.weight[1].detach().requires_grad_()
+    expected = (conv(x, data.data.edge_index) + x @ weight)[data.splits[1].train]
+    expected.sin().sum().backward()
+    torch.testing.assert_close(logits[1], expected, **CLOSE)
+    torch.testing.assert_close(residual.weight.grad[1], weight.grad, **CLOSE)
+    torch.testing.assert_close(residual.bias.grad[1], conv.bias.grad, **CLOSE)
+
+
 @pytest.mark.parametrize("norm", ["none", "layer", "batch"])
 def test_residual_and_normalisation_equal_the_whole_graph_computation(norm):
     data = GraphDataModule(random_graph(), seeds=[0, 1], split={"train": 4})

@@ -6,14 +6,14 @@ import scipy.sparse as sp
 import torch
 
 from bench.datamodules.batch import CPU
-from bench.models.packed import activation, kernels, sparse
+from bench.models.packed import activation, kernels, normalization, sparse
 
 
 def on_both_paths(monkeypatch, module, kernel, compute):
     """`compute()` gives tensors, and must call the kernel once it is allowed to."""
     plain, calls, compiled = compute(), [], getattr(kernels, kernel)
     monkeypatch.setattr(module, "COMPILED_FROM", 0)
-    monkeypatch.setattr(kernels, kernel, lambda *given: calls.append(compiled(*given)))
+    monkeypatch.setattr(kernels, kernel, lambda *given: calls.append(1) or compiled(*given))
     torch.testing.assert_close(compute(), plain, rtol=0, atol=0, equal_nan=True)
     assert calls
 
@@ -32,10 +32,9 @@ def test_relu_and_dropout(monkeypatch, kernel, used):
     on_both_paths(monkeypatch, activation, kernel, compute)
 
 
-@pytest.mark.skipif(not sparse.FUSES, reason="the kernel is not used on this processor")
 @pytest.mark.parametrize("width", [3, 64])
 def test_a_sparse_product_under_dropout(monkeypatch, width):
-    shapes = (70, 90), (61, 85)  # more entries than one chunk, and a seed that is padded
+    shapes = (70, 90), (61, 85)  # one seed is padded
     matrices = [
         sp.random_array(s, density=0.3, rng=0, dtype=np.float32, format="csr") for s in shapes
     ]
@@ -47,4 +46,36 @@ def test_a_sparse_product_under_dropout(monkeypatch, width):
         product = operator.reweighted(keep, 2.5) @ x.requires_grad_()
         return product, *torch.autograd.grad(product, x, torch.randn_like(product))
 
-    on_both_paths(monkeypatch, sparse, "kept_product", compute)
+    on_both_paths(monkeypatch, sparse, "kept_entries", compute)
+
+
+def test_dropout_of_features_that_seeds_share(monkeypatch):
+    torch.manual_seed(0)
+    x, keep = torch.randn(1, 9, 7).expand(3, -1, -1), torch.rand(3, 9, 7).lt(0.7).to(torch.uint8)
+    on_both_paths(monkeypatch, activation, "dropout", lambda: activation.dropout(x, keep, 1 / 0.7))
+
+
+@pytest.mark.parametrize("is_differentiated", [False, True])
+@pytest.mark.parametrize("kept", [30, 8])
+@pytest.mark.parametrize(("by_column", "training"), [(False, True), (True, True), (True, False)])
+def test_normalising_in_one_pass_equals_torch(by_column, training, kept, is_differentiated):
+    """Here the kernels round in their own way."""
+
+    def compute(function):
+        torch.manual_seed(0)
+        rows, real = [30, 21], (torch.arange(30) < torch.tensor([[30], [21]])).unsqueeze(2)
+        inputs = x, weight, bias = 5 + 3 * torch.randn(2, 30, 19), *torch.randn(2, 2, 19)
+        running = (torch.randn(2, 19), 1 + torch.rand(2, 19)) if by_column else ()
+        keep = torch.rand(2, 30, 19).lt(0.7).to(torch.uint8) if training else None
+        for own in inputs:
+            own.requires_grad_()
+        norm = normalization.Norm(rows, weight, bias, running, training)
+        out, first = function(x, norm, normalization.Activation(keep, 1 + training, 8, kept))
+        loss = (out * real[:, :kept] * torch.randn_like(out)).sum() + first.square().sum()
+        grads = torch.autograd.grad(loss, inputs, create_graph=is_differentiated)
+        if is_differentiated:
+            grads = torch.autograd.grad(grads[0].square().sum(), inputs)
+        return out, first, *grads, *running
+
+    apart = compute(lambda x, norm, then: then(norm(x)))
+    torch.testing.assert_close(compute(normalization.normalized), apart, rtol=2e-4, atol=2e-4)
