@@ -267,7 +267,8 @@ _add(
     shape=lambda model, sizes: layered(model, [model.steps, *[0] * (model.layers - 1)])._replace(
         a_row=(model.steps + 2) * sizes.labels
     ),
-    space=_WIDTH | {"alpha": [0.1, 0.2, 0.5, 0.9], "output_dropout": [0.0, 0.5]},
+    space=_WIDTH
+    | {"alpha": [0.1, 0.2, 0.5, 0.9], "input_dropout": [0.0, 0.5], "output_dropout": [0.0, 0.5]},
 )
 _add(
     "gcnii",

@@ -13,7 +13,7 @@ from bench.datamodules.pyg import unlabelled_data
 from bench.errors import BenchError
 from bench.models.baselines import attention
 from bench.models.catalog import MODELS
-from bench.models.layers import receptive_field
+from bench.models.layers import stack_field
 from tests.graphs import random_graph
 from tests.jobs import logits_of, train
 
@@ -155,8 +155,8 @@ def test_sage_on_features_that_are_mostly_one_value_a_column():
     packed, model = make("sage", data).eval(), make("sage", alone).eval()
     batch = alone.batch("train")
     logits, expected = model(batch).logits, sage(model, unlabelled_data(alone.inputs), True)[0]
-    sources = receptive_field(batch, 2, model.matrix).blocks[0].sources
-    assert batch.derived((type(model), sources), list)  # the factors were used
+    field = stack_field(batch, model.settings, False, model.matrix, model.widths, skips=True)
+    assert field.blocks[0].own[0] is not None  # the factors were used
     torch.testing.assert_close(logits, expected[batch.index], atol=2e-5, rtol=1e-4)
     assert torch.equal(packed(data.batch("train")).logits[1], logits[0])
     weight, losses = (
