@@ -55,7 +55,9 @@ class Fusion(FusionInputs):
     def forward(self, batch: NodeBatch) -> Output:
         (columns, odds), index = self.tables(batch), batch.index
         if self.training or not self.settings.smoothing:
-            return self._network(gather_rows(columns, index), gather_rows(odds, index))
+            key = self._cache_key, "own rows"
+            rows = batch.derived(key, lambda: [gather_rows(own, index) for own in (columns, odds)])
+            return self._network(*rows)
         logits, hidden = self._network(columns, odds)
         assert isinstance(hidden, Tensor)
         return Output(gather_rows(self._smoothed(logits, batch), index), gather_rows(hidden, index))

@@ -31,6 +31,21 @@ def dropout(x: Any, keep: Any, scale: Any, out: Any) -> None:
         out[i] = x[i] * np.float32(keep[i]) * scale
 
 
+@_compiled
+def sfc64_flags(state: Any, least: Any, out: Any) -> None:
+    """Whether each half of NumPy's next SFC64 words reaches `least`. It moves `state` on."""
+    a, b, c, counter = state
+    for i in range(0, len(out), 2):
+        word = a + b + counter
+        counter += np.uint64(1)
+        a, b = b ^ (b >> np.uint64(11)), c + (c << np.uint64(3))
+        c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
+        out[i] = np.uint32(word) >= least
+        if i + 1 < len(out):
+            out[i + 1] = np.uint32(word >> np.uint64(32)) >= least
+    state[0], state[1], state[2], state[3] = a, b, c, counter
+
+
 def load() -> None:
     """The first call of any kernel starts the compiler."""
     dropout(np.ones(1, np.float32), np.ones(1, np.uint8), ZERO, np.ones(1, np.float32))

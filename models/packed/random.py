@@ -4,6 +4,7 @@ import random
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from torch import Tensor, nn
 
 from bench.models.packed.splitmix import SplitMix
+
+COMPILED_FROM = 2**16  # flags
 
 
 def seed_globals(seed: int) -> None:
@@ -48,6 +51,18 @@ def aside(seed: int = 0) -> Iterator[None]:
 
 def _joined(rows: Tensor, counts: Sequence[int]) -> Tensor:
     return torch.cat([row[:count] for row, count in zip(rows, counts, strict=True)])
+
+
+def _draw_flags(bits: np.random.BitGenerator, least: np.uint32, out: np.ndarray) -> None:
+    if len(out) < COMPILED_FROM:
+        draws = bits.random_raw(-(-len(out) // 2)).view(np.uint32)
+        np.greater_equal(draws[: len(out)], least, out=out)
+        return
+    from bench.models.packed.kernels import sfc64_flags
+
+    state: Any = bits.state
+    sfc64_flags(state["state"]["state"], least, out)
+    bits.state = state
 
 
 class Streams:
@@ -88,8 +103,7 @@ class Streams:
             return np.unpackbits(words.view(np.uint8), axis=1, count=width)
         flags = np.zeros((len(self), width), bool)
         for row, own, count in zip(flags, self.generators, counts, strict=True):
-            draws = own.bit_generator.random_raw(-(-count // 2)).view(np.uint32)
-            np.greater_equal(draws[:count], int(drop * 2**32), out=row[:count])
+            _draw_flags(own.bit_generator, np.uint32(drop * 2**32), row[:count])
         return flags.view(np.uint8)
 
     def dropout_flags(self, drop: float, rows: Sequence[int], like: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 import torch
 
 from bench.datamodules.batch import CPU
-from bench.models.packed import activation, kernels, normalization, sparse
+from bench.models.packed import activation, kernels, normalization, random, sparse
 
 
 def on_both_paths(monkeypatch, module, kernel, compute):
@@ -47,6 +47,14 @@ def test_a_sparse_product_under_dropout(monkeypatch, width):
         return product, *torch.autograd.grad(product, x, torch.randn_like(product))
 
     on_both_paths(monkeypatch, sparse, "kept_entries", compute)
+
+
+def test_dropout_flags_leave_each_stream_where_numpy_would(monkeypatch):
+    def compute():
+        streams = random.Streams([0, 7], "test")
+        return [torch.tensor(streams.keep_flags(drop, [101, 40], 101)) for drop in (0.3, 0.9, 0.5)]
+
+    on_both_paths(monkeypatch, random, "sfc64_flags", compute)
 
 
 def test_dropout_of_features_that_seeds_share(monkeypatch):
