@@ -33,10 +33,11 @@ per_dataset:
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage, gat:
         model:
+          hidden: [32, 64, 128]
           layers: [2, 3, 4]
           dropout: {low: 0.3, high: 0.8, step: 0.1}
-          norm_layer: [batch, batch, layer, none]
-          learned_residual: [true, true, true, false]
+          norm_layer: [batch, batch, layer, layer, none]
+          learned_residual: [true, true]
   actor, movie, blogcatalog, eukloc:
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage, gat:
@@ -66,7 +67,7 @@ per_dataset:
   minesweeper:  # a cell follows from those several steps away
     per_model:
       gcn, partly-ml-gcn, ml-gcn, sage, gat:
-        model: {layers: [4, 6, 8, 10]}
+        model: {layers: [4, 5, 6, 8], norm_layer: [batch, batch]}
   featureless:  # a vector for each node needs large steps
     train:
       lr: {low: 5e-3, high: 0.2, log: true}

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Rows = Sequence[int]  # the rows that are not padding, for each seed
+SMALL_PRODUCT, SHORTEST_TILE = 10**6, 128  # in multiply-adds, and in rows
 
 
 def _numpy(tensor: Tensor) -> np.ndarray:
@@ -22,6 +23,16 @@ def _is_for_numpy(x: Tensor) -> bool:
     mode is on here only for a gradient of a gradient, which NumPy would lose.
     """
     return x.is_cpu and not torch.is_grad_enabled()
+
+
+def _multiply(x: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+    """A narrow product goes in tiles, for which OpenBLAS neither copies x nor clears `out`."""
+    tile, done = SMALL_PRODUCT // max(weight.size, 1), 0
+    if SHORTEST_TILE <= tile < len(x):
+        done, weight = len(x) // tile * tile, np.ascontiguousarray(weight)
+        tiles, results = (own[:done].reshape(-1, tile, own.shape[1]) for own in (x, out))
+        np.matmul(tiles, weight, out=results)
+    np.matmul(x[done:], weight, out=out[done:])
 
 
 class _Affine(torch.autograd.Function):
@@ -40,7 +51,7 @@ class _Affine(torch.autograd.Function):
         terms = [_numpy(term) for term in (bias, plus) if term is not None]
         with np.errstate(all="ignore"):
             for seed, count in enumerate(rows):
-                np.matmul(left[seed, :count], right[seed], out=out[seed, :count])
+                _multiply(left[seed, :count], right[seed], out[seed, :count])
                 out[seed, count:] = 0
                 for term in terms:
                     out[seed] += term[seed]
@@ -70,7 +81,7 @@ class _Affine(torch.autograd.Function):
                 if to_weight is not None:
                     np.matmul(left[seed, :count].T, own, out=to_weight[seed])
                 if to_x is not None:
-                    np.matmul(own, right[seed].T, out=to_x[seed, :count])
+                    _multiply(own, right[seed].T, to_x[seed, :count])
                     to_x[seed, count:] = 0
         return results[0], results[1], None, results[2], of_plus
 

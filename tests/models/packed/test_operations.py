@@ -142,3 +142,17 @@ def test_pack_adam_equals_torchs(reference):
             sum(parameter.sin().sum() for parameter in parameters).backward()
             optimizer.step()
     torch.testing.assert_close(ours, theirs)
+
+
+def test_a_long_narrow_product_of_the_first_rows():
+    torch.manual_seed(0)
+    shapes = (2, 700, 64), (2, 64, 60), (2, 60), (2, 650, 60)
+    inputs = x, weight, bias, plus = [torch.randn(shape).requires_grad_() for shape in shapes]
+    results = []
+    for out in (
+        product(x, weight, [650, 530], bias, plus),
+        x[:, :650] @ weight + bias[:, None] + plus,
+    ):
+        real = torch.cat([out[0], out[1, :530]])
+        results.append([real, *torch.autograd.grad(real.sin().sum(), inputs)])
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
