@@ -10,7 +10,7 @@ from bench.errors import BenchError, unknown_name
 from bench.report import names
 from bench.report.breakdowns import DetailsByRow, read_details
 from bench.report.comparison import Comparison, compare, stored_metrics, with_baseline
-from bench.report.figures import ablations, details, scores
+from bench.report.figures import ablations, details, scores, standings
 from bench.report.figures.canvas import Look, Plot, PrintFigure, looks_of
 from bench.report.rows import grouped
 from bench.report.selection import usual_metric
@@ -33,6 +33,7 @@ KINDS = {
     "seeds": Kind("Each seed's score", scores.seed_scores, "a finished trial with that metric"),
     "differences": Kind("Paired differences", scores.differences, "two models' scores"),
     "ranks": Kind("Ranks across datasets", scores.ranks, "two datasets with the same models"),
+    "standings": Kind("Rank and cost", standings.standings_plot, "a search on two datasets"),
     "ablation": Kind("Ablations and robustness", ablations.ablation_curves, "a grid of settings"),
     "search": Kind("Score against candidates", ablations.search_curves, "a search"),
     "degree": Kind("By node degree", partial(scores.slices, "degree", False), _SLICES),

@@ -1,11 +1,14 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bench.report import statistics
+from bench.report.comparison import USUAL, compare
 from bench.report.figures.catalog import Gallery
+from bench.report.figures.standings import places, standings
 from bench.report.tables import render_table
 from bench.store.folder import Contents
 from tests.bench.report.factory import cells, contents, records, searched
@@ -119,3 +122,26 @@ def test_equal_models_with_independent_lists_are_seldom_marked(quality, candidat
 
 def test_a_test_of_the_seeds_alone_would_mark_them_often():
     assert share_marked(QUALITIES["normal"], 3, 16, 10, counts_luck=False) > 0.4
+
+
+def test_standings_place_a_first_candidate_among_the_tuned_and_count_a_searchs_seconds():
+    def search(dataset, model, first, second):
+        return searched(dataset, model, [[0.1], [0.2]], [[first], [second]])
+
+    stored = Contents.joined(
+        *(
+            search("yeast", *own)
+            for own in [("gcn", 0.3, 0.7), ("mlp", 0.5, 0.6), ("sage", 0.6, 0.4)]
+        ),
+        *(
+            search("movie", *own)
+            for own in [("gcn", 0.1, 0.5), ("mlp", 0.9, 0.8), ("sage", 0.1, 0.2)]
+        ),
+    )
+    comparison = compare(stored, layout="paper")
+    table = standings(places(comparison, USUAL)).loc[["GCN", "MLP", "GraphSAGE"]]
+    assert table["rank"].to_dict() == comparison.rankings[USUAL].mean_ranks
+    assert list(table["untuned_rank"]) == [3, 1.5, 2.75]
+    assert (list(table["low"]), list(table["high"])) == ([1, 1, 3], [2, 2, 3])
+    assert list(table["seconds"]) == pytest.approx(list(2 * table["untuned_seconds"]))
+    assert Gallery.of(stored, Path()).figure("standings").caption.startswith("Mean rank by Micro")
