@@ -70,6 +70,8 @@ def _unbracketed(cell: str) -> list[str]:
     if not _BRACKETED.fullmatch(cell):
         return [cell]
     inner = cell[1:-1]
+    if re.fullmatch(r"\[[^][]*\]", inner):  # a matrix of one row
+        return _unbracketed(inner)
     if quoted := re.findall(r"""'([^']*)'|"([^"]*)\"""", inner):
         return [(single or double).strip() for single, double in quoted if single or double]
     numbers = re.fullmatch(r"[-+\d.e\s]*", inner)

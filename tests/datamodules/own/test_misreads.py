@@ -129,6 +129,7 @@ def test_codes_are_classes_and_an_array_of_traffic_is_not(load):
         ("[1, 0]", "[0, 1]"),
         ("[1. 0.]", "[0. 1.]"),
         ("1 0", "0 1"),
+        ("[[1, 0]]", "[[0, 1]]"),
         ("[True, False]", "[False, True]"),
     ],
 )
