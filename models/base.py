@@ -163,6 +163,9 @@ class NodeClassifier(LightningModule):
         return self._trainer is not None and self.trainer.world_size > 1 and dist.is_initialized()
 
     def on_fit_start(self) -> None:
+        by_norm = self.trainer.gradient_clip_val and self.trainer.gradient_clip_algorithm != "value"
+        if by_norm and len(self.seeds) > 1:
+            raise BenchError("Clipping by the norm would couple the seeds. Give one of them.")
         self.is_selected, self.is_choosing_epoch = False, True
         self._guard.is_prepared &= self.trainer.ckpt_path is not None
 

@@ -4,6 +4,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 
 from bench.datamodules import GraphDataModule
+from bench.errors import BenchError
 from bench.models import GCN, MLGCN, PartlyMLGCN
 from tests.graphs import random_graph
 
@@ -52,3 +53,10 @@ def test_feature_scaling_equals_scikit_learns(features):
     for name, expected in {"row": normalize(raw, "l1"), "standard": scale(raw)}.items():
         x = GraphDataModule(graph, data={"features": name}).data.x
         torch.testing.assert_close(x, torch.tensor(expected).float())
+
+
+def test_clipping_that_would_couple_the_seeds_is_refused():
+    data = GraphDataModule(random_graph(), seeds=[0, 1])
+    trainer = Trainer(max_epochs=1, devices=1, barebones=True, gradient_clip_val=1.0)
+    with pytest.raises(BenchError, match="couple the seeds"):
+        trainer.fit(GCN.for_data(data), data)
