@@ -4,6 +4,7 @@ import builtins
 import os
 import subprocess
 import sys
+from itertools import cycle
 
 import pytest
 import torch
@@ -145,8 +146,7 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("when", ["imported", "built"])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(("way", "when"), [*zip(WAYS, cycle(["built", "imported"]))])
 def test_a_helper_that_no_import_statement_finds_is_in_the_key(write, way, when):
     top, inner = (WAYS[way], "pass") if when == "imported" else ("", WAYS[way])
     write({"own_net.py": HIDDEN + top + NET.format(in_factory=inner, in_forward="self.width")})

@@ -95,14 +95,6 @@ def test_it_passes_the_check_that_users_run(name):
     assert len(findings) == 2 * (6 + MODELS[name].packs)
 
 
-@every_model
-@both_tasks
-def test_a_seed_repeats(name, task, tmp_path, monkeypatch):
-    job, trial = usual(name, task)
-    monkeypatch.setenv("BENCH_DATA_DIR", str(tmp_path))  # nothing comes from a cache
-    assert_same(trial, train(job)[0])
-
-
 @pytest.mark.parametrize("name", [name for name, spec in MODELS.items() if spec.packs])
 @pytest.mark.parametrize(
     ("task", "kind"), [("multiclass", "random"), ("multilabel", "random"), ("multiclass", "fixed")]

@@ -55,12 +55,6 @@ PRETRAINING = "model.label_batches=3 model.walk_batches=3"
 DEEP, FEW = "model.layers=3 model.hidden=256", "split.train=20 split.val=20 split.test=20"
 CASES = {  # a graph, a model, its settings and the seeds of a pack
     "wide features on each edge": (lambda: graph(500, 8000, 5000), SAGE, "", 1),
-    "PyG's GAT": (
-        lambda: graph(3000, 60_000, 32),
-        f"{PYG}:GAT",
-        "model.hidden_channels=256 model.num_layers=3 model.heads=8",
-        1,
-    ),
     "nodes x nodes": (lambda: graph(7000, 100, 8), everyone_attends, "", 1),
     "no features": (
         lambda: graph(8000, 20_000, 0),
@@ -69,15 +63,23 @@ CASES = {  # a graph, a model, its settings and the seeds of a pack
         1,
     ),
     "star": (lambda: star(15_000), "gcn", f"{DEEP} {FEW}", 10),
-    "star, GraphSAGE": (lambda: star(15_000), "sage", f"{DEEP} {FEW}", 4),
     "batch normalisation": (
         lambda: graph(20_000, 20_000, 32),
         "gcn",
         f"{DEEP} {FEW} model.norm_layer=batch",
         4,
     ),
-    "output heads": (lambda: graph(4000, 60_000, 32, 100), "gat", "model.output_heads=48", 1),
     "many labels": (lambda: graph(10_000, 50_000, 32, 500), "ml-gcn", "", 3),
+}
+MORE_CASES = {  # too slow for the tests
+    "PyG's GAT": (
+        lambda: graph(3000, 60_000, 32),
+        f"{PYG}:GAT",
+        "model.hidden_channels=256 model.num_layers=3 model.heads=8",
+        1,
+    ),
+    "star, GraphSAGE": (lambda: star(15_000), "sage", f"{DEEP} {FEW}", 4),
+    "output heads": (lambda: graph(4000, 60_000, 32, 100), "gat", "model.output_heads=48", 1),
     "dense input dropout": (
         lambda: graph(5000, 20_000, 2000),
         "appnp",
@@ -86,8 +88,6 @@ CASES = {  # a graph, a model, its settings and the seeds of a pack
     ),
     "deep": (lambda: graph(8000, 40_000, 32), "gcnii", "model.layers=32 model.hidden=128", 2),
     "high order": (lambda: graph(8000, 40_000, 32), "cheb", "model.order=6 model.hidden=256", 3),
-}
-MORE_CASES = {  # too slow for the tests
     "many labels a node": (lambda: many_labels(45_000, 37), "ml-gcn", "", 1),
     "sampled negatives": (lambda: many_labels(45_000, 37), "partly-ml-gcn", "", 1),
     "prior": (lambda: graph(50_000, 100_000, 8, 200), "prior", "", 3),

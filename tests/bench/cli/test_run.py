@@ -1,9 +1,10 @@
-"""The commands, with real workers."""
+"""The commands. `bench.run` has real workers here."""
 
 import csv
 import os
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 import typer
@@ -17,7 +18,8 @@ SET = ["--set", *(f"{key}={value}" for key, value in TINY.items())]
 
 
 def command(*arguments):
-    with pytest.raises(SystemExit) as stop:
+    on_a_thread = patch("bench.execute.executors.LocalWorker", harness.ThreadWorker)
+    with on_a_thread, pytest.raises(SystemExit) as stop:
         main([str(argument) for argument in arguments])
     return stop.value.code
 
@@ -68,6 +70,7 @@ def test_missing_datasets(tmp_path, capsys, monkeypatch):
     monkeypatch.delenv("BENCH_MIRROR", raising=False)
     (tmp_path / "mine.yaml").write_text("datasets: [yeast, synthetic]\nmodels: gcn\nseeds: 1")
     run = ["run", *SET, "--results", tmp_path / "results", "--data-dir", tmp_path / "empty"]
+    run += ["--workers", 1]
 
     assert command(*run, "--datasets", "yeast", "synthetic") == 2
     error = capsys.readouterr().err

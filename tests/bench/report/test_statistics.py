@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.model_selection import RepeatedKFold
-from sklearn.naive_bayes import GaussianNB
 
 from bench.report.comparison import compare
 from bench.report.statistics import critical_difference, friedman_p, holm, paired_tests
@@ -113,6 +112,16 @@ def test_equal_models_are_rarely_called_different(datasets, models, seeds):
     assert 0.02 < share < 0.05 + 2.5 * np.sqrt(0.05 * 0.95 / tables)
 
 
+def naive_bayes(x, y, unseen):
+    """scikit-learn's would spend most of this test on checking its input."""
+
+    def log_joint(own):
+        squares = (unseen - own.mean(0)) ** 2 / own.var(0) + np.log(own.var(0))
+        return np.log(len(own)) - squares.sum(1) / 2
+
+    return log_joint(x[y == 1]) > log_joint(x[y == 0])
+
+
 def test_equal_learners_on_folds_are_rarely_called_different():
     """Naive Bayes on either half of ten features that are all equally telling."""
     random, gaps = np.random.default_rng(0), []
@@ -120,7 +129,7 @@ def test_equal_learners_on_folds_are_rarely_called_different():
         y = random.integers(2, size=200)
         halves = random.normal(size=(2, 200, 5)) + 0.5 * y[:, None]
         for train, test in RepeatedKFold(n_splits=5, n_repeats=2, random_state=table).split(y):
-            a, b = (GaussianNB().fit(x[train], y[train]).predict(x[test]) for x in halves)
+            a, b = (naive_bayes(x[train], y[train], x[test]) for x in halves)
             gaps.append(100 * (np.mean(a == y[test]) - np.mean(b == y[test])))
     plain, corrected = (share_of_tables_marked(np.reshape(gaps, (-1, 1, 10)), o) for o in (0, 0.25))
     print(f"folds: {plain:.1%} of tables uncorrected, {corrected:.1%} corrected")
