@@ -4,7 +4,7 @@ datasets: [cora, citeseer, pubmed]
 models: [planetoid, grand, gcnii, correct-and-smooth+mlp, fusion]
 
 per_model:
-  fusion:  # chosen on validation nodes; see docs/reference/fusion.md
+  fusion:  # chosen on validation nodes; see docs/reference/models.md
     model: {consistency: 1}
     train: {epochs: 150, weight_decay: 0.01}
 per_dataset:

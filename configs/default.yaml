@@ -10,10 +10,10 @@ decision: {rule: tuned}
 per_model:
   prior, label-propagation, deepwalk, trees:  # fitted in one step
     train: {epochs: 1}
-  fusion:  # chosen on validation nodes, here and below; see docs/reference/fusion.md
+  fusion:  # chosen on validation nodes, here and below; see docs/reference/models.md
     train: {epochs: 100, lr: 0.005, weight_decay: 3e-4, decay_on: all, select: loss,
             validate_every: 5}
-  multifix:  # Zhao and Khosla, 2024, but for the rate; see docs/reference/rivals.md
+  multifix:  # Zhao and Khosla, 2024, but for the rate; see docs/reference/models.md
     train: {epochs: 1000, lr: 0.01, weight_decay: 5e-4, decay_on: all, select: loss,
             patience: 100}
   corgcn:  # Bei et al., 2025. Their batch of 1,024 nodes holds about 650 training nodes or fewer.
@@ -89,7 +89,7 @@ per_dataset:
       fusion:
         model: {penalty: 0.3, label_scale: 0.5}
 
-  # Chosen on validation nodes; docs/reference/methods.md lists what was tried.
+  # Chosen on validation nodes.
   humloc, eukloc:
     data: {features: standard}
   humloc, eukloc, pcg:

@@ -17,30 +17,43 @@ class DataSettings(Settings):
     """How a graph is read and shown to a model."""
 
     features: Literal["scaled", "raw", "row", "standard", "none"] = "scaled"
+    """How the features are scaled. `none` ignores them."""
     direction: Direction = "undirected"
+    """Which way messages pass on a directed graph."""
     weighted: bool | Literal["auto"] = "auto"
+    """`auto` uses a column of your graph that is named as a weight."""
     task: Literal["auto", "multiclass", "multilabel"] = "auto"
+    """`auto` is multi-label if some node has two labels."""
 
 
 class SyntheticSettings(Settings):
     """The generated graph `synthetic`."""
 
     nodes: int = Field(2000, ge=20)
-    edges: int | None = Field(None, ge=0, description="ten a node if unset")
+    edges: int | None = Field(None, ge=0)
+    """Distinct pairs; ten a node if unset."""
     features: int = Field(32, ge=0)
+    """0 gives none."""
     labels: int = Field(10, ge=2)
     label_correlation: float = Field(0.6, ge=0, le=1)
+    """The chance that a node's further label is one of its first label's three companions."""
     homophily: float = Field(0.7, ge=0, le=1)
+    """The chance that an edge is drawn between nodes that share a label."""
     seed: int = Field(0, ge=0)
+    """Decides the graph, which a trial's seed does not."""
 
 
 class NoiseSettings(Settings):
     """Shares of the training (node, label) positives, and of the edges, that each seed changes."""
 
     wrong_labels: float = Field(0.0, ge=0, le=1)
+    """The share of training labels that are replaced by one that their node lacks."""
     hidden_labels: float = Field(0.0, ge=0, le=1)
+    """The share that are removed."""
     dropped_edges: float = Field(0.0, ge=0, le=1)
+    """The share of edges that are removed."""
     added_edges: float = Field(0.0, ge=0, le=1)
+    """Random pairs that are joined, as a share of the edges."""
 
     @property
     def on_edges(self) -> bool:
@@ -48,23 +61,26 @@ class NoiseSettings(Settings):
 
 
 class SplitRule(Settings):
-    """How labelled nodes are divided. A whole number is a count, a number below 1 a fraction.
-
-    For `per_class`, `train` is a count for each label. Without `test`, the rest is tested. For a
-    `published` split without validation nodes, `val` is taken from its training nodes. Under
-    `inductive`, a node is no part of the graph before its own phase. Under `whole_graphs`, sizes
-    count graphs. With `seed`, every trial takes the split of that seed.
-    """
+    """How labelled nodes are divided. A whole number is a count, a number below 1 a fraction."""
 
     kind: Literal["published", "random", "per_class", "kfold"] = "random"
+    """Each dataset has its own default rule and sizes."""
     train: int | float | None = None
+    """A count, or a fraction of the labelled nodes. Under `per_class`, a count for each label."""
     val: int | float | None = None
+    """Likewise. 0 means no validation nodes."""
     test: int | float | None = None
+    """Likewise. If unset, all the rest."""
     folds: int | None = Field(None, ge=2, le=10**9)
+    """Under `kfold`, 5 if unset."""
     stratify: bool = False
+    """Gives each part its share of every label."""
     inductive: bool = False
+    """Hides validation and test nodes until they are scored."""
     whole_graphs: bool = False
+    """Keeps each of several graphs in one part. Sizes then count graphs."""
     seed: int | None = Field(None, ge=0, le=10**9)
+    """Gives every trial the split of this seed."""
 
     @model_validator(mode="before")
     @classmethod

@@ -3,24 +3,30 @@
 With `--check` nothing is written, and a table that differs makes the exit status 1.
 """
 
+import ast
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-import pandas as pd
-from matplotlib.axes import Axes
-
-from bench.models.catalog import MAIN_MODELS
+from bench.datamodules.catalog import GROUPS
+from bench.datamodules.settings import DataSettings, NoiseSettings, SplitRule, SyntheticSettings
+from bench.models.catalog import CATALOG, MAIN_MODELS
+from bench.models.settings import DecisionSettings, MLGCNSettings, TrainSettings
 from bench.report import names
-from bench.report.comparison import Comparison, compare
-from bench.report.figures.canvas import Facets, Plot, export
+from bench.report.comparison import USUAL, Comparison, compare
+from bench.report.figures.canvas import Plot, export, looks_of
 from bench.report.figures.catalog import Gallery
+from bench.report.figures.scores import Scores
+from bench.report.figures.standings import places, standings, standings_plot, with_untuned
 from bench.report.tables import Renderer
 from bench.report.tables.layouts import DASH, Cell, Layout, Panel
 from bench.report.tables.typeset import markdown_grid
+from bench.settings import Settings
 from bench.store.archive import ARCHIVE
 from bench.store.files import replace_file
 from bench.store.folder import Contents, ResultsFolder
@@ -30,9 +36,17 @@ PUBLISHED = ROOT / "results" / "published"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?P<start><!-- table: (?P<name>[\w-]+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 WIDTH = 6.75
-WITH_EVERY_SCORE = "fair", "default", "tuned"  # a scores.csv is ten times its archive's size
 
-OTHERS = "gcn", "prior", "mlp", "label-propagation", "deepwalk", "multifix", "fusion"
+FUSION_WAS_MADE_ON = {*GROUPS["all"]}
+SECTIONS: dict[str, type[Settings]] = {
+    "data": DataSettings,
+    "split": SplitRule,
+    "model": MLGCNSettings,
+    "train": TrainSettings,
+    "decision": DecisionSettings,
+    "noise": NoiseSettings,
+    "synthetic": SyntheticSettings,
+}
 CITATION_RIVALS = {
     "planetoid": "Planetoid",
     "gcnii": "GCNII",
@@ -106,49 +120,59 @@ def plain(header: Sequence[str], lines: Sequence[Sequence[str]]) -> Panel:
     return Panel("", list(header), [[Cell(text) for text in line] for line in lines], 1)
 
 
-def headline() -> Panel:
-    panel, left_out = scores("fair", "micro_f1"), ("Partly ML-GCN", "Label propagation")
-    return panel.columns([i for i, title in enumerate(panel.header) if title not in left_out])
+@cache
+def leaderboard(datasets: tuple[str, ...] = (), models: tuple[str, ...] = ()) -> Comparison:
+    chosen: dict[str, Any] = {"datasets": datasets, "models": models}
+    return compare(stored("fair"), layout="paper", baseline="gcn", **chosen)
+
+
+def tuned() -> Panel:
+    """The paper layout turned over, without its ranks."""
+    panel = Layout(leaderboard()).scores[0]
+    columns = range(panel.labels, len(panel.header) - 1)
+    body = [
+        [Cell(panel.groups[i]), Cell(panel.header[i]), *(line[i] for line in panel.body)]
+        for i in columns
+    ]
+    return Panel("", ["Dataset", "Metric", *(line[0].text for line in panel.body)], body, 2)
+
+
+def untuned() -> Panel:
+    board = leaderboard()
+    cells = with_untuned(board, board.cells.dropna(subset="mean"))
+    means = cells.pivot_table("untuned", "dataset_name", "method", sort=False)[board.methods]
+    texts = means.map("{:.1f}".format, na_action="ignore").reset_index(drop=True)
+    return Panel.of("", means.index.to_frame(False, "Dataset"), texts)
+
+
+def ranks() -> Panel:
+    cells = places(leaderboard(), USUAL)
+    table = standings(cells)
+    unseen = cells[~cells["dataset"].isin(FUSION_WAS_MADE_ON)].groupby("method")["rank"].mean()
+    multilabel = leaderboard(("multilabel",)).rankings[USUAL].mean_ranks
+    figures = {
+        method: [
+            f"{own['rank']:.1f} ({own['low']:.1f} to {own['high']:.1f})",
+            *map(quoted, (own["untuned_rank"], multilabel.get(method), unseen.get(method))),
+            f"{own['untuned_seconds']:.2f}",
+            f"{own['seconds']:.1f}",
+        ]
+        for method, own in table.iterrows()
+    }
+    for method in [own for own in multilabel if own not in figures]:
+        figures[method] = [DASH, DASH, quoted(multilabel[method]), *[DASH] * 3]
+    header = ["Model", "Mean rank", "Untuned", "Multi-label", "New to fusion"]
+    lines = [[str(method), *own] for method, own in figures.items()]
+    return plain([*header, "Seconds, untuned", "Seconds, tuned"], lines)
+
+
+def ml_gcn() -> Panel:
+    return next(Layout(leaderboard(models=("gcn", "ml-gcn"))).differences)
 
 
 def first_table() -> Panel:
     shown = compare(stored("default"), datasets=["citeseer", "blogcatalog"], models=MAIN_MODELS)
     return Layout(shown).scores[0]
-
-
-def one_split() -> Panel:
-    sets = {"A split for each seed": "fair", "One fixed split": "fair-one-split"}
-    panels = [scores(name, "micro_f1") for name in sets.values()]
-    body = [
-        [Cell(title), *line[1:]]
-        for title, panel in zip(sets, panels, strict=True)
-        for line in panel.body
-        if line[0].text == "Yeast"
-    ]
-    return Panel("", ["Yeast", *panels[0].header[1:]], body, 1)
-
-
-def gain_by_frequency(name: str) -> Panel:
-    """ML-GCN minus GCN in macro-F1, on each third of the labels."""
-    table = Renderer(
-        stored(name),
-        by="frequency",
-        metrics=["macro_f1"],
-        baseline="gcn",
-        datasets=["multilabel"],
-        models=["gcn", "ml-gcn"],
-    ).table
-    body = [
-        [Cell(panel.title.partition(":")[0]), *(line[-1] for line in panel.body)]
-        for panel in table.panels
-        if "difference" in panel.title
-    ]
-    return Panel("", ["Dataset", "Frequent labels", "Middle third", "Rare labels"], body, 1)
-
-
-def tuned_threshold() -> Panel:
-    panel, shown = scores("tuned", "micro_f1@tuned", tests=False), ("Facebook", "Yeast", "Movie")
-    return Panel("", panel.header, [line for line in panel.body if line[0].text in shown], 1)
 
 
 def planetoid() -> Panel:
@@ -194,64 +218,66 @@ def heterophilous() -> Panel:
     return panel
 
 
-def featureless() -> Panel:
-    graphs = stored("more-graphs")
-    shown = compare(graphs, ["micro_f1"], "wide", baseline="gcn", datasets=["multilabel"])
-    return Layout(shown).scores[0]
+def _meanings(kind: type[Settings]) -> dict[str, str]:
+    """The text that stands under each field in the source."""
+    found = {}
+    for owner in (own for own in kind.__mro__ if issubclass(own, Settings)):
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        for field, text in pairwise(getattr(definition, "body", [])):
+            if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
+                found[ast.unparse(field.target)] = ast.literal_eval(text.value)
+    return found
 
 
-TABLES: dict[str, Callable[[], Panel]] = {
-    "headline": headline,
+def _values(field: Any) -> str:
+    """The default, and then any other choices."""
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    values = dict.fromkeys(map(names.value_text, (field.default, *choices)))
+    return ", ".join(f"`{value}`" for value in values if value != "null")
+
+
+def settings() -> str:
+    lines = [
+        f"| `{section}.{name}` | {_values(field)} | {_meanings(kind).get(name, '')} |"
+        for section, kind in SECTIONS.items()
+        for name, field in kind.model_fields.items()
+    ]
+    return "\n".join(["| Key | Default, other choices | Meaning |", "|---|---|---|", *lines])
+
+
+def model_settings() -> str:
+    lines = ["| Model | Is | Its own settings, with their defaults |", "|---|---|---|"]
+    shared = MLGCNSettings.model_fields
+    for name, spec in CATALOG.items():
+        own = [
+            f"`{key}={names.value_text(field.default).replace('null', 'none')}`"
+            for key, field in spec.settings.model_fields.items()
+            if key not in shared or field.default != shared[key].default
+        ]
+        lines.append(f"| `{name}` | {spec.summary} | {', '.join(own)} |")
+    return "\n".join(lines)
+
+
+TABLES: dict[str, Callable[[], Panel | str]] = {
     "first": first_table,
-    "fair-micro": lambda: scores("fair", "micro_f1"),
-    "fair-macro": lambda: scores("fair", "macro_f1"),
-    "fair-ap": lambda: scores("fair", "macro_ap"),
-    "one-split": one_split,
-    "fair-frequency": lambda: gain_by_frequency("fair"),
-    "default-frequency": lambda: gain_by_frequency("default"),
-    "default-micro": lambda: scores("default", "micro_f1", MAIN_MODELS),
-    "default-macro": lambda: scores("default", "macro_f1", MAIN_MODELS),
-    "default-others": lambda: scores("default", "micro_f1", OTHERS, tests=False),
-    "tuned-micro": lambda: scores("tuned", "micro_f1"),
-    "tuned-macro": lambda: scores("tuned", "macro_f1"),
-    "tuned-threshold": tuned_threshold,
+    "tuned": tuned,
+    "untuned": untuned,
+    "ranks": ranks,
+    "ml-gcn": ml_gcn,
+    "recipes": lambda: scores("default", "micro_f1", MAIN_MODELS),
     "planetoid": planetoid,
     "zhao": zhao,
     "top-k": top_k,
     "heterophilous": heterophilous,
-    "featureless": featureless,
+    "settings": settings,
+    "models": model_settings,
 }
 
 
-def gain_figure() -> Plot:
-    """ML-GCN minus GCN on each dataset that was tuned, before and after."""
-    sides = {
-        "Default recipes": compared("default", "micro_f1", MAIN_MODELS),
-        "Both tuned equally": compared("fair", "micro_f1"),
-    }
-    after: dict[str, Any] = {"color": "#009E73", "marker": "^", "linestyle": "none"}
-    looks = dict(zip(sides, [after | {"markerfacecolor": "white"}, after], strict=True))
-    datasets = list(compared("fair", "micro_f1").cells["dataset_name"].unique())
-    frame = pd.concat(own.cells.assign(side=side, title="") for side, own in sides.items())
-
-    def draw(axes: Axes, cells: pd.DataFrame) -> None:
-        axes.axhline(0, color="black", linewidth=0.6)
-        for shift, side in zip((-0.14, 0.14), sides, strict=True):
-            own = cells[cells["side"] == side]
-            places = own["dataset_name"].map(datasets.index) + shift
-            axes.errorbar(places, own["diff"], own["ci_high"] - own["diff"], **looks[side])
-        axes.set_xticks(range(len(datasets)), datasets)
-        axes.locator_params(axis="y", nbins=9)
-        axes.grid(axis="y")
-
-    label = "ML-GCN minus GCN (micro-F1 points)"
-    facets = Facets(WIDTH, "", label, looks, "side", "title", panel_height=2.3, panel_width=WIDTH)
-    shown = frame[(frame["model"] == "ml-gcn") & frame["dataset_name"].isin(datasets)]
-    return next(facets.plots("ml-gcn-minus-gcn", "", shown, draw))
-
-
 def figures() -> Iterator[tuple[Path, Plot]]:
-    yield PUBLISHED / "fair", gain_figure()
+    board = leaderboard()
+    plot = next(standings_plot(Scores(board, USUAL, WIDTH, looks_of(board.methods))))
+    yield PUBLISHED / "fair", plot._replace(name="standings")
     for folder in *sorted(PUBLISHED.glob("ablation-*")), PUBLISHED / "robustness":
         plots = list(Gallery.of(stored(folder.name), folder).plots("ablation", ["micro_f1"]))
         for plot in plots if folder.name == "robustness" else plots[:1]:
@@ -261,11 +287,12 @@ def figures() -> Iterator[tuple[Path, Plot]]:
 def texts() -> Iterator[tuple[Path, str]]:
     for archive in sorted(PUBLISHED.glob(f"*/{ARCHIVE}")):
         for name, pieces in Renderer(stored(archive.parent.name)).files().items():
-            if name != "scores.csv" or archive.parent.name in WITH_EVERY_SCORE:
+            if name != "scores.csv":  # which is ten times the size of its archive
                 yield archive.parent / "tables" / name, "".join(pieces)
 
     def filled(block: re.Match[str]) -> str:
-        return f"{block['start']}\n{markdown_grid(TABLES[block['name']]())}\n\n"
+        table = TABLES[block["name"]]()
+        return f"{block['start']}\n{table if isinstance(table, str) else markdown_grid(table)}\n\n"
 
     for page in PAGES:
         yield page, BLOCK.sub(filled, page.read_text(encoding="utf-8"))

@@ -23,26 +23,38 @@ Weight = Annotated[float, Field(ge=0)]
 
 class LayerSettings(Settings):
     layers: Depth = 2
+    """The number of convolutions."""
     hidden: Width = 64
+    """The width of the hidden layers."""
     dropout: Rate = 0.5
+    """On the hidden layers."""
     input_dropout: Rate = 0.0
+    """On the features."""
 
 
 class StackSettings(LayerSettings):
     norm_layer: Literal["none", "layer", "batch"] = "none"
+    """Before ReLU and dropout. Batch statistics cover all nodes."""
     learned_residual: bool = False
+    """Adds a learned linear map of each convolution's input to its output."""
     linear_head: bool = False
+    """Makes every convolution a hidden layer, and adds a linear one for the logits."""
 
 
 class GCNSettings(StackSettings):
     normalization: Literal["auto", "symmetric", "row"] = "auto"
+    """Of the adjacency matrix. `auto` is `row` on a directed graph."""
     residual: bool = False
+    """Adds a hidden layer's input to its output, from the second on."""
 
 
 class NodeLossSettings(Settings):
     lambda_node: Weight = 0.25
+    """The weight of ML-GCN's node-label loss."""
     negatives: Count = 5
+    """The negative labels drawn for each positive one."""
     negative_mode: Literal["auto", "sampled", "closed_form"] = "auto"
+    """`closed_form` is the exact mean over all draws. `auto` takes it from 8 million a step."""
 
     def count_pairs(self, labels: np.ndarray) -> int:
         """How many pairs the losses have, on nodes with this many labels each."""
@@ -58,6 +70,7 @@ class NodeLossSettings(Settings):
 
 class LabelLossSettings(NodeLossSettings):
     lambda_label: Weight = 0.25
+    """The weight of its label-label loss."""
 
     def count_pairs(self, labels: np.ndarray) -> int:
         return int(np.square(labels, dtype=np.int64).sum())  # each label with its node and others
@@ -212,19 +225,32 @@ class PlanetoidSettings(Settings):
 class TrainSettings(Settings):
     epochs: Count = 200
     optimizer: Literal["adam", "adamw", "sgd", "own"] = "adam"
+    """`own` stands for that of a module with `configure_optimizers`."""
     lr: float = Field(0.01, gt=0)
+    """The learning rate."""
     weight_decay: Weight = 5e-4
     decay_on: Literal["all", "first_layer"] = "all"
+    """Which weights decay."""
     pos_weight: Annotated[float, Field(gt=0)] | Literal["balanced"] = 1.0
+    """On multi-label data, the weight of true labels. `balanced` is negatives ÷ positives."""
     select: str = "micro_f1"
+    """The tested epoch: the best by a validation metric, `loss` or `objective`, or the `last`."""
     patience: Count | None = None
+    """Stops a trial after this many epochs without a better one."""
     validate_every: Count | None = None
+    """In epochs. If unset, 1, or 10 under `select=last`."""
     loss: str = "cross_entropy"
+    """Or `focal`, `asymmetric` or your `FILE.py:CALLABLE`."""
     class_weight: Literal["none", "balanced"] = "none"
+    """On single-label data, `balanced` weights a class by one over its training nodes."""
     label_masking: Rate | Literal["auto"] = "auto"
+    """The share of labels that a step hides. `auto` is 0.5 for a model that reads them."""
     shortcuts: bool = True
+    """Lets a plain module of yours skip work that cannot affect the result."""
     batch_size: Count | None = None
+    """The most training nodes in a step. If unset, all."""
     fanout: Count | None = None
+    """The neighbours drawn for each node and layer in training. If unset, all."""
 
     @field_validator("loss", mode="before")
     @classmethod
@@ -315,6 +341,7 @@ class DecisionSettings(Settings):
     """How logits become labels on multi-label data. Single-label data takes the largest."""
 
     rule: Literal["0.5", "tuned"] = "0.5"
+    """The threshold of a probability. `tuned` chooses it on validation nodes."""
 
     @field_validator("rule", mode="before")
     @classmethod

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from bench.datamodules.settings import DataSettings, NoiseSettings, SplitRule
-from bench.models.settings import DecisionSettings, FusionSettings, MLGCNSettings, TrainSettings
 from bench.plan.config import load_config
 from bench.plan.request import Request
 from bench.tuning.search import searching
@@ -61,9 +59,8 @@ def test_a_pages_commands_run(page, monkeypatch):
 
 @pytest.mark.usefixtures("beside_the_examples")
 def test_the_manuals_python_runs():
-    pages = "python", "own-graph", "predictions"
-    scripts = [code for page in pages for kind, code in blocks(page) if kind == "python"]
-    assert len(scripts) > len(pages)
+    scripts = [code for page in MANUAL for kind, code in blocks(page) if kind == "python"]
+    assert len(scripts) > 3
     each_alone = f"for script in {scripts!r}: exec(script, {{'__name__': '__main__'}})"
     done = subprocess.run([sys.executable, "-c", each_alone], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -79,16 +76,6 @@ def test_the_example_search_is_planned(tmp_path):
     (tmp_path / "search.yaml").write_text(dict(blocks("tuning"))["yaml"])
     plan = searching(Request.read("synthetic", None, tmp_path / "search.yaml")).plan()
     assert [len(search.candidates) for search in plan.searches] == [24, 24]
-
-
-def test_every_setting_is_documented():
-    text = MANUAL["configuration"].read_text(encoding="utf-8")
-    sections = {"data": DataSettings, "split": SplitRule, "model": MLGCNSettings}
-    sections |= {"train": TrainSettings, "decision": DecisionSettings, "noise": NoiseSettings}
-    keys = [f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields]
-    assert [key for key in keys if f"`{key}`" not in text] == []
-    text = MANUAL["fusion"].read_text(encoding="utf-8")
-    assert [name for name in FusionSettings.model_fields if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

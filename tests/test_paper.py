@@ -10,8 +10,6 @@ import pytest
 
 from bench.report.titles import read_titles
 from tests.bench.execute.harness import command, quick_command
-from tests.bench.report.factory import contents, store
-from tests.bench.report.test_paper import as_users
 from tests.test_docs import blocks
 
 ROOT = Path(__file__).parents[1]
@@ -19,18 +17,14 @@ BLOCKS = dict(blocks("paper"))
 RUN, TABLE, COMPILE = map(shlex.split, BLOCKS["bash"].replace("\\\n", "").splitlines())
 
 
-@pytest.mark.parametrize("trained", [pytest.param(True, marks=pytest.mark.real_data), False])
-def test_three_commands_lead_from_a_models_file_to_a_pdf(trained, tmp_path, monkeypatch):
+@pytest.mark.real_data
+def test_three_commands_lead_from_a_models_file_to_a_pdf(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     assert RUN[:3] == TABLE[:3] == ["python", "-m", "bench"] and TABLE[-2] == ">"
-    if trained:
-        done = quick_command(*RUN[3:], "--seeds", 1, "--set", "train.epochs=2")
-        assert done.returncode == 0, done.stderr
-    else:
-        made_up = (as_users(name, seeds=1, of="fair") for name in ("facebook", "yeast", "humloc"))
-        store(tmp_path / "results/paper", contents(*made_up))
+    done = quick_command(*RUN[3:], "--seeds", 1, "--trials", 2, "--set", "train.epochs=2")
+    assert done.returncode == 0, done.stderr
 
     done = command(*TABLE[3:-2])
     assert (done.returncode, done.stderr) == (0, "")

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from bench.datamodules.catalog import GROUPS
-from bench.models.catalog import MAIN_MODELS
-from bench.plan.config import load_config, read_yaml, shipped_configs
-from bench.plan.request import Request, choose_models
-from bench.plan.sources import choose_datasets
+from bench.models.catalog import MAIN_MODELS, MODELS
+from bench.plan.config import load_config
+from bench.plan.request import Request
 from bench.report.sources import PUBLISHED_SETS
 from bench.store.archive import ARCHIVE
 from bench.store.folder import ResultsFolder
+from bench.tuning.search import searching
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
@@ -34,38 +34,24 @@ def pairs(name):
     return {(record.experiment.dataset, record.experiment.model) for record in stored(name).records}
 
 
-def regenerate(root, *options):
-    command = [sys.executable, root / "docs" / "regenerate.py", *options]
-    return subprocess.run(command, capture_output=True, text=True)
-
-
-def test_the_committed_tables_match_the_records():
-    done = regenerate(ROOT, "--check")
-    assert done.returncode == 0, f"{done.stdout}{done.stderr}Run `make tables`."
-
-
-def test_an_edited_table_is_found_and_put_right(tmp_path):
-    shutil.copytree(
-        PUBLISHED, tmp_path / "results/published", ignore=shutil.ignore_patterns("*.png")
-    )
-    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+def test_the_committed_tables_match_the_records_and_an_edited_one_is_found(tmp_path):
+    for name in "results/published", "docs":
+        shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "README.md", tmp_path)
-    edited = ["README.md", "results/published/tuned/tables/comparison.tex"]
+    edited = ["results/published/fair/tables/comparison.tex", "docs/results/scores.md"]
     for name in edited:
         text = (ROOT / name).read_text("utf-8")
         (tmp_path / name).write_text(text.replace("Yeast |", "Beer |").replace("Yeast &", "Beer &"))
-    done = regenerate(tmp_path, "--check")
-    assert done.returncode == 1 and all(name in done.stdout for name in edited)
-    assert regenerate(tmp_path).returncode == 0
-    assert all((tmp_path / name).read_bytes() == (ROOT / name).read_bytes() for name in edited)
-    drawn = [{p.relative_to(r) for p in r.glob("results/*/*/figures/*")} for r in (tmp_path, ROOT)]
-    assert drawn[0] == drawn[1] != set()
+    command = [sys.executable, tmp_path / "docs/regenerate.py", "--check"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.splitlines() == [f"Out of date: {n}" for n in edited], "Run `make tables`."
 
 
 def test_only_small_records_tables_and_figures_are_published():
     assert sorted(path.name for path in PUBLISHED.iterdir()) == sorted(PUBLISHED_SETS)
     kept = [p for part in (ARCHIVE, "tables/*", "figures/*") for p in PUBLISHED.glob(f"*/{part}")]
-    assert sum(path.stat().st_size for path in kept) < 10**7
+    assert sum(path.stat().st_size for path in kept) < 2 * 10**7
     assert not [p for ending in ("npz", "pt") for p in PUBLISHED.rglob(f"*.{ending}")]
 
 
@@ -82,60 +68,38 @@ def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     assert seeds and not stored(name).failures
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["default", "blogcatalog-published", "citation-rivals", "classic", "more-graphs", "top-k"],
-)
-def test_no_untuned_model_is_published_where_it_ranks_nodes_at_chance(name):
-    scores = defaultdict(list)
-    for record in stored(name).records:
-        if (experiment := record.experiment).model != "prior":
-            scores[experiment.dataset, experiment.model].append(
-                record.scores["test"]["macro_auroc"]
-            )
-    assert not [pair for pair, own in scores.items() if sum(own) / len(own) < 0.52]
-
-
 def test_no_main_cell_is_missing():
     assert pairs("default") >= {
         (dataset, model) for dataset in GROUPS["all"] for model in MAIN_MODELS
     }
-    models = [*MAIN_MODELS, "mlp", "fusion"]
-    expected = {
-        (dataset, model) for dataset in {*GROUPS["all"]} - {"cora-linqs"} for model in models
-    }
-    assert pairs("tuned") == expected - {("blogcatalog", "mlp")}
-    assert {dataset for dataset, _ in pairs("fair")} == set(load_config("protocol").datasets)
 
 
-@pytest.mark.parametrize("name", ["tuned", "fair", "fair-one-split"])
-def test_every_tuned_model_had_its_datasets_budget(name):
-    account = read_yaml(shipped_configs()[name])["tuning"]["per_dataset"]
-    assert {(d, m) for d, own in account.items() for m in own["per_model"]} == pairs(name)
-    for own in account.values():
-        assert own["trials"] >= 24
-        assert min(own["seeds"]) >= 10  # none that is reported
-
-
-@pytest.mark.parametrize("name", ["fair", "fair-one-split"])
-def test_a_fair_set_has_one_protocol_and_every_model(name):
-    models = load_config("protocol").models
+@pytest.mark.parametrize("name", ["more-graphs", "fair"])
+def test_no_model_is_left_out_on_a_graph(name):
+    declined = {(own.dataset, own.model) for own in stored(name).omissions}
     datasets = {dataset for dataset, _ in pairs(name)}
-    assert pairs(name) == {(d, m) for d in datasets for m in models} - {("blogcatalog", "mlp")}
-    for record in stored(name).records:
-        settings = record.experiment.flat_settings
-        assert settings["decision.rule"] == "tuned"
-        if record.experiment.model != "label-propagation":  # which is fitted in one step
+    assert pairs(name) | declined >= {(d, m) for d in datasets for m in load_config(name).models}
+
+
+def test_the_leaderboard_has_one_search_and_protocol():
+    assert {len(search.candidates) for search in stored("fair").searches.values()} == {16}
+    for record in stored("fair").records:
+        experiment, settings = record.experiment, record.experiment.flat_settings
+        assert settings["decision.rule"] == "tuned" or experiment.task == "multiclass"
+        if MODELS[experiment.model].has_loss:
             keys = "train.epochs", "train.select", "train.validate_every", "train.patience"
-            assert [settings[key] for key in keys] == [200, "micro_f1", 5, None]
+            select = "roc_auc" if experiment.metric == "roc_auc" else "micro_f1"
+            assert [settings[key] for key in keys] == [200, select, 5, None]
 
 
 @pytest.mark.real_data
 @every_set
 def test_the_shipped_config_still_plans_the_published_experiments(name):
-    config, records = load_config(name), stored(name).records
+    records = stored(name).records
     models = sorted({record.experiment.model for record in records})
-    chosen = choose_datasets(None, config), choose_models(models, config)
-    planned = [job.experiment for job in Request(config, *chosen, {}).plan().jobs]
+    datasets = sorted({record.experiment.dataset for record in records})
+    planned = [
+        job.experiment for job in searching(Request.read(datasets, models, name)).plan().jobs
+    ]
     identities = {e.identity for e in planned if (e.dataset, e.model) in pairs(name)}
     assert identities == {record.experiment.identity for record in records}

@@ -64,9 +64,9 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_models_folder(tmp_path):
     printed = bench(*run)
     assert "GCN" in printed and "models.gcn:make" in printed
 
-    (work / "results" / "published" / "tuned").mkdir(parents=True)
-    (work / "results" / "published" / "tuned" / "records.jsonl.gz").write_text("the user's own")
-    printed = bench("table", "--published", "tuned", "--datasets", "yeast", "synthetic")
+    (work / "results" / "published" / "fair").mkdir(parents=True)
+    (work / "results" / "published" / "fair" / "records.jsonl.gz").write_text("the user's own")
+    printed = bench("table", "--published", "fair", "--datasets", "yeast", "synthetic")
     assert "Fusion‡" in printed and "models.gcn:make" in printed
 
 

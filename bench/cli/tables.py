@@ -35,7 +35,7 @@ Names = Annotated[
 ]
 Published = Annotated[
     str | None,
-    typer.Option(metavar="SET", help="Add the rows of a published set, such as tuned or default."),
+    typer.Option(metavar="SET", help="Add the rows of a published set, such as fair or default."),
 ]
 Superseded = Annotated[
     bool, typer.Option("--superseded", help="Also show the results of earlier code and data.")

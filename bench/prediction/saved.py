@@ -28,7 +28,7 @@ State = dict[str, Any]  # tensors or arrays
 
 
 class Member(Stored):
-    """One seed of one model. docs/reference/results-format.md explains these three documents."""
+    """One seed of one model. docs/reference/results-format.md explains these documents."""
 
     experiment: Experiment
     seed: int

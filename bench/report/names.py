@@ -119,13 +119,6 @@ def split_text(experiment: Experiment) -> str:
     return f"{'inductive, ' if rule.get('inductive') else ''}{_division_text(rule)}{fixed}"
 
 
-def shared_nodes_note(datasets: Iterable[str]) -> str:
-    return (
-        f"On {listed(datasets)}, splits differ by seed, so the search validated on nodes that "
-        "other seeds test."
-    )
-
-
 def _division_text(rule: dict[str, Any]) -> str:
     kind = rule.get("kind", "unknown")
     train, val, test = (_size_text(rule.get(part)) for part in PARTS)

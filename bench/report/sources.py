@@ -12,14 +12,11 @@ from bench.store.folder import Contents, ResultsFolder
 
 ROOT = Path("results")
 _RECIPES = "are the papers' recipes or, where those give none, were chosen on validation nodes"
-_ONE_PROTOCOL = "were tuned for each model and dataset on validation nodes, under one protocol"
 _UNSEARCHED = "are the default recipes, with no search for each graph"
 # The sets that come with the suite, each with how its settings were arrived at.
 PUBLISHED_SETS = {
     "default": f"{_RECIPES} (not for each baseline)",
-    "tuned": "were tuned for each model and dataset by a search on validation nodes",
-    "fair": _ONE_PROTOCOL,
-    "fair-one-split": _ONE_PROTOCOL,
+    "fair": "were tuned within each split, by the same search for every model",
     "citation-rivals": _RECIPES,
     "classic": _RECIPES,
     "more-graphs": _UNSEARCHED,
@@ -30,7 +27,6 @@ PUBLISHED_SETS = {
     "ablation-labelled": _RECIPES,
     "ablation-losses": f"{_RECIPES}, apart from the weights of the losses",
 }
-SEARCHED_SETS = ("tuned", "fair")
 
 
 def read_published(name: str) -> Contents:

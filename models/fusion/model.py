@@ -57,7 +57,7 @@ class Fusion(FusionInputs):
         if self.training or not self.settings.smoothing:
             key = self._cache_key, "own rows"
             rows = batch.derived(key, lambda: [gather_rows(own, index) for own in (columns, odds)])
-            return self._network(*rows)
+            return self._network(rows[0], rows[1])
         logits, hidden = self._network(columns, odds)
         assert isinstance(hidden, Tensor)
         return Output(gather_rows(self._smoothed(logits, batch), index), gather_rows(hidden, index))

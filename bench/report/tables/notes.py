@@ -11,7 +11,7 @@ from bench.report import names
 from bench.report.comparison import Comparison
 from bench.report.names import listed
 from bench.report.rows import Row, device_labels, grouped
-from bench.report.sources import PUBLISHED_SETS, SEARCHED_SETS
+from bench.report.sources import PUBLISHED_SETS
 from bench.report.statistics import ALPHA
 from bench.report.view import COSTS, PER_CENT
 from bench.store.records import Experiment
@@ -208,12 +208,10 @@ def _published(comparison: Comparison) -> Iterator[Note]:
         fact = (
             f"‡ From mlgcn-bench's published set ‘{name}’, whose settings {PUBLISHED_SETS[name]}."
         )
-        varied = [row for row in ours if len({record.split_digest for record in row.records}) > 1]
-        if varied and name in SEARCHED_SETS:
-            fact += f" {names.shared_nodes_note(row.dataset_name for row in varied)}"
         if {"seconds", "peak_memory"} & {*comparison.metrics}:
             fact += " Their time and memory are from other hardware."
-        yield Note(fact, "The other rows may not have been tuned." if theirs else "")
+        is_uneven = any(row.tuning for row in ours) and not all(row.tuning for row in theirs)
+        yield Note(fact, "`tune --config fair` gives your rows that search." if is_uneven else "")
     facts, advice = [], []
     for (dataset, title), rows in grouped(theirs, lambda r: (r.dataset, r.dataset_name)).items():
         rivals = [row for row in ours if row.dataset == dataset]

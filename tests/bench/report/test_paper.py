@@ -32,7 +32,7 @@ def read_each_set_once(monkeypatch):
     monkeypatch.setattr("bench.report.comparison.read_published", published)
 
 
-def as_users(dataset, model="model:Sage", seeds=10, gain=0.05, changes=(), of="tuned", **fields):
+def as_users(dataset, model="model:Sage", seeds=10, gain=0.05, changes=(), of="default", **fields):
     """A published GCN's records as those of another experiment, better by about `gain`."""
     made = []
     for record in published(of).records:
@@ -112,42 +112,40 @@ def test_few_and_many_datasets_fit_a_two_column_page(tmp_path):
 
 def test_a_users_model_is_paired_with_the_published_rows_on_its_datasets():
     mine = contents(as_users("yeast", seeds=4))
-    comparison = compare(mine, baseline="gcn", published="Tuned")
+    comparison = compare(mine, baseline="gcn", published="Default")
     assert [row.name for row in comparison.rows[-2:]] == ["Fusion‡ on Yeast", "model:Sage on Yeast"]
     assert {row.dataset for row in comparison.rows} == {"yeast"}
-    test = cells(mine, baseline="gcn", published="tuned")["model:Sage on Yeast"]
+    test = cells(mine, baseline="gcn", published="default")["model:Sage on Yeast"]
     assert (test.pairs, test.diff) == (4, pytest.approx(5.015))
-    table = paper(mine, published="tuned")
+    table = paper(mine, published="default")
     assert "| model:Sage (n=4) |" in table
-    assert "The other rows may not have been tuned." in table
-    assert "On Yeast, splits differ by seed, so the search validated on nodes that" in table
-    assert "search" not in paper(mine, published="ablation-depth")
-    assert "splits differ" not in paper(Contents(), published="tuned", datasets=["humloc"])
-    lines = csv.DictReader(io.StringIO(render_table(mine, "csv", published="tuned")))
-    assert [line["published"] for line in lines] == ["tuned"] * 5 + [""]
+    assert "search" not in table and "`tune --config fair`" in paper(mine, published="fair")
+    lines = csv.DictReader(io.StringIO(render_table(mine, "csv", published="default")))
+    *ours, own = (line["published"] for line in lines)
+    assert ({*ours}, own) == ({"default"}, "")
 
 
 def test_the_published_set_alone_and_beside_other_datasets():
-    alone = paper(Contents(), published="tuned")
-    assert "BlogCatalog" in alone and "other rows" not in alone
+    alone = paper(Contents(), published="default")
+    assert "BlogCatalog" in alone
     assert "On mine, the published set has no row" in paper(
-        contents(sweep(["mine"], ["gcn"])), published="tuned"
+        contents(sweep(["mine"], ["gcn"])), published="default"
     )
-    with pytest.raises(BenchError, match="Did you mean 'tuned'"):
-        paper(Contents(), published="tune")
+    with pytest.raises(BenchError, match="Did you mean 'fair'"):
+        paper(Contents(), published="fare")
 
 
 def test_a_users_own_gcn():
     other = contents(as_users("yeast", "gcn", gain=-0.05, changes={"train.lr": 0.5}))
-    comparison = compare(other, baseline="gcn", published="tuned")
+    comparison = compare(other, baseline="gcn", published="default")
     verdicts = comparison.cells.query("metric == 'micro_f1'").set_index("method")["verdict"]
     assert (verdicts["GCN"], verdicts["GCN‡"]) == ("worse", "baseline")
-    wide = render_table(other, "md", layout="wide", published="tuned")
+    wide = render_table(other, "md", layout="wide", published="default")
     assert "| GCN‡ |" in wide and "| Fusion‡ | GCN |" in wide
 
     [key] = {r.experiment.key for r in comparison.rows[0].records}
     same = contents(as_users("yeast", "gcn", seeds=2, key=key))
-    [row] = compare(same, models=["gcn"], published="tuned").rows
+    [row] = compare(same, models=["gcn"], published="default").rows
     assert row.records[:2] == same.records and len(row.records) == 10
 
 
@@ -164,22 +162,22 @@ def test_a_set_that_lacks_the_gcns_on_a_dataset_says_so(monkeypatch):
         ({"decision.rule": "tuned"}, {}, "decision rule.*--set decision.rule=0.5 "),
         ({"noise.wrong_labels": 0.1}, {}, "noise.*--set noise.wrong_labels=0.0 "),
         ({"split.inductive": True}, {}, "split.*--set split.inductive=false "),
-        ({}, {"fingerprint": "other"}, "data.*--datasets yeast --config tuned"),
+        ({}, {"fingerprint": "other"}, "data.*--datasets yeast --config default"),
     ],
 )
 def test_another_protocol_is_set_apart_with_its_reason(changes, fields, reason):
     mine = contents(as_users("yeast", gain=0.2, changes=changes, **fields))
-    found = cells(mine, baseline="gcn", published="tuned")
+    found = cells(mine, baseline="gcn", published="default")
     [own] = [own for own in found.values() if own.model == "model:Sage"]
     assert not own.best and own.verdict == "no baseline run"
-    notes = " ".join(render_table(mine, published="tuned").split())
+    notes = " ".join(render_table(mine, published="default").split())
     assert re.search(f"Set apart: model:Sage on Yeast.*, for its {reason}", notes)
 
 
 def test_the_settings_that_a_note_advises_give_the_published_split():
     used = {"split.kind": "kfold", "split.folds": 4, "split.train": None, "split.val": 0.1}
     used |= {"split.test": None, "split.stratify": True}
-    table = paper(contents(as_users("yeast", changes=used)), published="tuned")
+    table = paper(contents(as_users("yeast", changes=used)), published="default")
     advised = shlex.split(re.search("with --set (.*) added", table)[1])
     settings = used | dict(pair.split("=") for pair in advised)
     [job] = plan_jobs("synthetic", "gcn", settings)
