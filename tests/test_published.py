@@ -20,7 +20,8 @@ from bench.tuning.search import searching
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
-FEWER_SEEDS = dict.fromkeys(["planetoid", "grand", "gcnii", "corgcn"], 5)
+FEWER_SEEDS = {("citation-rivals", model): 5 for model in ("planetoid", "grand", "gcnii")}
+FEWER_SEEDS["default", "corgcn"] = 5
 FEWER_SEEDS["classic", "minesweeper"] = 3  # as in the paper
 every_set = pytest.mark.parametrize("name", PUBLISHED_SETS)
 
@@ -64,7 +65,9 @@ def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
         assert not record.code_version.endswith("dirty")
     usual = load_config(name).seeds
     for (_, dataset, model), own in seeds.items():
-        assert own == list(range(FEWER_SEEDS.get(model) or FEWER_SEEDS.get((name, dataset), usual)))
+        assert own == list(
+            range(FEWER_SEEDS.get((name, model)) or FEWER_SEEDS.get((name, dataset), usual))
+        )
     assert seeds and not stored(name).failures
 
 

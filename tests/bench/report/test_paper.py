@@ -119,7 +119,7 @@ def test_a_users_model_is_paired_with_the_published_rows_on_its_datasets():
     assert (test.pairs, test.diff) == (4, pytest.approx(5.015))
     table = paper(mine, published="default")
     assert "| model:Sage (n=4) |" in table
-    assert "search" not in table and "`tune --config fair`" in paper(mine, published="fair")
+    assert "tune --" not in table and "tune --config fair" in paper(mine, published="fair")
     lines = csv.DictReader(io.StringIO(render_table(mine, "csv", published="default")))
     *ours, own = (line["published"] for line in lines)
     assert ({*ours}, own) == ({"default"}, "")

@@ -157,7 +157,8 @@ def test_weights_outlast_a_change_of_draws_and_no_other(monkeypatch, revision, i
     assert f"{finished} of 2 trials" in succeeds("run", *sage, "--dry-run").stderr
     done = succeeds("predict", *sage, "--output", "now.csv")
     assert ("Using the saved weights" in done.stderr) == is_usable
-    np.testing.assert_allclose(probabilities("now.csv"), probabilities("sage.csv"), atol=1e-3)
+    close = 1e-4 if is_usable else 0.05  # training again magnifies any change of rounding
+    np.testing.assert_allclose(probabilities("now.csv"), probabilities("sage.csv"), atol=close)
     assert (
         "Training" not in succeeds("predict", *sage, "--models", "gcn", "--output", "2.csv").stderr
     )

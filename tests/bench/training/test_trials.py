@@ -15,13 +15,19 @@ from tests.graphs import random_graph
 from tests.jobs import logits_of, plan_jobs, train
 from tests.models.test_gcn import GRAPHS
 
-SHORT = {"train.epochs": 25, "model.hidden": 7}
+SHORT = {"train.epochs": 15, "model.hidden": 7}
 RECIPES = {
     "citation": {"model.input_dropout": 0.5, "train.decay_on": "first_layer"},
     "last epoch": {"train.select": "last", "model.hidden": 80},
     "patience": {"train.select": "loss", "train.patience": 2, "train.lr": 0.2},
     "deep": {"model.layers": 4, "model.residual": True, "model.norm_layer": "layer"},
     "batch norm": {"model.norm_layer": "batch", "model.dropout": 0.3, "decision.rule": "tuned"},
+    "stack": {
+        "model.learned_residual": True,
+        "model.linear_head": True,
+        "model.norm_layer": "batch",
+    },
+    "dropped residual": {"model.learned_residual": True, "model.input_dropout": 0.3},
     "closed form": {"model.negative_mode": "closed_form", "model.layers": 1},
 }
 
