@@ -161,6 +161,8 @@ class ReluDropout(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """`norm` comes first. With `only_scored`, no further rows than the batch's are needed."""
         scored, keep, scale = nodes.scored if nodes else h.shape[1], None, 1.0
+        if norm is not None and type(norm) is not Normalization:  # a user's own
+            h, norm = norm(h, nodes), None
         if self.training and self.p:
             keep, scale = self.random.dropout_flags(self.p, _rows(h, nodes), h), 1 / (1 - self.p)
         if norm is None or norm.kind == "none":
@@ -191,7 +193,8 @@ class Normalization(nn.Module):
         return h if self.kind == "none" else self.of(_rows(h, nodes))(h)
 
     def of(self, rows: Rows) -> Norm:
-        return Norm(rows, self.weight, self.bias, tuple(self.buffers()), self.training)
+        running = (self.running_mean, self.running_var) if self.kind == "batch" else ()
+        return Norm(rows, self.weight, self.bias, running, self.training)
 
 
 def layer_widths(settings: LayerSettings, in_channels: int, out_channels: int) -> tuple[int, ...]:

@@ -54,7 +54,7 @@ class NodeLossSettings(Settings):
     negatives: Count = 5
     """The negative labels drawn for each positive one."""
     negative_mode: Literal["auto", "sampled", "closed_form"] = "auto"
-    """`closed_form` is the exact mean over all draws. `auto` takes it from 8 million a step."""
+    """`closed_form` is their exact mean. `auto` takes it if a step would draw over 8 million."""
 
     def count_pairs(self, labels: np.ndarray) -> int:
         """How many pairs the losses have, on nodes with this many labels each."""

@@ -55,9 +55,12 @@ class Fusion(FusionInputs):
     def forward(self, batch: NodeBatch) -> Output:
         (columns, odds), index = self.tables(batch), batch.index
         if self.training or not self.settings.smoothing:
-            key = self._cache_key, "own rows"
-            rows = batch.derived(key, lambda: [gather_rows(own, index) for own in (columns, odds)])
-            return self._network(rows[0], rows[1])
+            held: list[Any] = batch.derived("fusion's rows", list)
+            if not held or held[0] is not self._cache_key or held[1] is not columns:
+                with torch.inference_mode(False):
+                    rows = [gather_rows(own, index) for own in (columns, odds)]
+                held[:] = self._cache_key, columns, *rows
+            return self._network(held[2], held[3])
         logits, hidden = self._network(columns, odds)
         assert isinstance(hidden, Tensor)
         return Output(gather_rows(self._smoothed(logits, batch), index), gather_rows(hidden, index))

@@ -20,7 +20,7 @@ def is_compiled(x: Tensor, least: int) -> bool:
 
 def dropout(x: Tensor, keep: Tensor, scale: float) -> Tensor:
     if x.requires_grad or not is_compiled(x, COMPILED_FROM):
-        return (x * keep).mul_(scale)
+        return (x * keep).mul_(scale).contiguous()
     from bench.models.packed import kernels
 
     out = x.new_empty(x.shape)

@@ -85,7 +85,7 @@ def kept_entries(offsets: Any, columns: Any, values: Any, keep: Any, scale: Any)
     for row in range(len(offsets) - 1):
         for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             kept_columns[count], kept_values[count] = columns[entry], values[entry] * scale
-            count += keep[entry]  # without a branch, which would be guessed wrong half the time
+            count += np.uint64(keep[entry] != 0)  # a branch would often be guessed wrong
         ends[row + 1] = count
     return ends, kept_columns[:count], kept_values[:count]
 

@@ -120,6 +120,6 @@ def _by_autograd(
 
 def normalized(x: Tensor, norm: Norm, then: Activation) -> tuple[Tensor, Tensor]:
     """`then(norm(x))`."""
-    if is_compiled(x, least=1):
+    if is_compiled(x, least=1) and norm.weight.shape == (len(x), x.shape[2]):
         return _InOnePass.apply(x, norm.weight, norm.bias, norm, then)
     return then(norm(x))

@@ -53,10 +53,10 @@ def _joined(rows: Tensor, counts: Sequence[int]) -> Tensor:
     return torch.cat([row[:count] for row, count in zip(rows, counts, strict=True)])
 
 
-def _draw_flags(bits: np.random.BitGenerator, least: np.uint32, out: np.ndarray) -> None:
+def _draw_flags(bits: np.random.BitGenerator, least: np.uint64, out: np.ndarray) -> None:
     if len(out) < COMPILED_FROM:
         draws = bits.random_raw(-(-len(out) // 2)).view(np.uint32)
-        np.greater_equal(draws[: len(out)], least, out=out)
+        np.greater_equal(draws[: len(out)], int(least), out=out)
         return
     from bench.models.packed.kernels import sfc64_flags
 
@@ -103,7 +103,7 @@ class Streams:
             return np.unpackbits(words.view(np.uint8), axis=1, count=width)
         flags = np.zeros((len(self), width), bool)
         for row, own, count in zip(flags, self.generators, counts, strict=True):
-            _draw_flags(own.bit_generator, np.uint32(drop * 2**32), row[:count])
+            _draw_flags(own.bit_generator, np.uint64(drop * 2**32), row[:count])
         return flags.view(np.uint8)
 
     def dropout_flags(self, drop: float, rows: Sequence[int], like: Tensor) -> Tensor:

@@ -155,7 +155,10 @@ class SparseOperator:
             return self._weighted.get(transposed, matrix)
         if transposed:
             weights = weights.index_select(0, layouts.transposed_order)
-        if weights.is_cpu and weights.dtype == torch.uint8 and len(weights) >= COMPILED_FROM:
+        if not matrix.values.is_floating_point():
+            matrix = matrix._replace(values=matrix.values.float())
+        is_dropout = (weights.dtype, matrix.values.dtype) == (torch.uint8, torch.float32)
+        if is_dropout and weights.is_cpu and len(weights) >= COMPILED_FROM:
             from bench.models.packed.kernels import kept_entries
 
             arrays = (own.numpy() for own in (*matrix, weights))

@@ -10,6 +10,7 @@ from torch_geometric.nn import GCNConv
 from bench.datamodules import GraphDataModule
 from bench.errors import BenchError
 from bench.models import GCN, MLGCN, PartlyMLGCN
+from bench.models.layers import Normalization
 from tests.graphs import random_graph
 
 CLOSE = {"rtol": 1e-4, "atol": 1e-5}
@@ -157,3 +158,17 @@ def test_every_tensor_follows_the_module_to_another_device(kind, name, task, mon
     scores = model.eval().validation_step(data.batch("val").to("meta"))
     assert [value.is_meta for value in scores.values()] == [True] * 3
     assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+def test_a_norm_of_the_users_is_called_and_one_of_another_width_is_refused():
+    class Silent(Normalization):
+        def forward(self, h, nodes=None):
+            return 0 * h
+
+    data = GraphDataModule(random_graph())
+    model = GCN.for_data(data, hidden=8, norm_layer="layer")
+    model.norms[0] = Silent("layer", 1, 8)
+    assert not model(data.batch("train")).hidden.any()
+    model.norms[0] = Normalization("layer", 1, 5)
+    with pytest.raises(RuntimeError, match="normalized_shape"):
+        model(data.batch("train"))

@@ -166,7 +166,10 @@ class Propagated(Expression):
         ((source, among),) = inputs
         operator, edges = routes.operator(self.senders, self.receivers, rows, among)
         if self.weights is not None:
-            operator = operator.reweighted(self.weights.index_select(0, edges))
+            weights = self.weights.index_select(0, edges)
+            operator = operator.reweighted(
+                weights if weights.is_floating_point() else weights.float()
+            )
         return (operator @ source.reshape(1, len(source), -1)).view(len(rows), *self.shape[1:])
 
     def times(self, weight: Tensor, multiplied: Multiplied) -> Expression:

@@ -52,7 +52,7 @@ def test_a_sparse_product_under_dropout(monkeypatch, width):
 def test_dropout_flags_leave_each_stream_where_numpy_would(monkeypatch):
     def compute():
         streams = random.Streams([0, 7], "test")
-        return [torch.tensor(streams.keep_flags(drop, [101, 40], 101)) for drop in (0.3, 0.9, 0.5)]
+        return [torch.tensor(streams.keep_flags(drop, [101, 40], 101)) for drop in (0.3, 1.0, 0.5)]
 
     on_both_paths(monkeypatch, random, "sfc64_flags", compute)
 
@@ -87,3 +87,13 @@ def test_normalising_in_one_pass_equals_torch(by_column, training, kept, is_diff
 
     apart = compute(lambda x, norm, then: then(norm(x)))
     torch.testing.assert_close(compute(normalization.normalized), apart, rtol=2e-4, atol=2e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_dropout_of_a_matrix_of_another_type_does_not_depend_on_its_size(monkeypatch, dtype):
+    matrix = (9 * sp.random_array((70, 90), density=0.3, rng=0, format="csr")).astype(dtype)
+    x, keep = torch.randn(1, 90, 3), torch.rand(matrix.nnz).lt(0.7).to(torch.uint8)
+    operator = sparse.SparseOperator([matrix], CPU)
+    small = operator.reweighted(keep, 1 / 0.7) @ x
+    monkeypatch.setattr(sparse, "COMPILED_FROM", 0)
+    assert torch.equal(operator.reweighted(keep, 1 / 0.7) @ x, small)
