@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from pydantic_core import from_json
 
 from bench.errors import BenchError
-from bench.store.records import FORMAT_VERSION, Experiment, Stored
+from bench.store import older
+from bench.store.records import FORMAT_VERSION, Details, Experiment, Record, Stored
 
 Document = TypeVar("Document", bound=Stored)
 
@@ -43,6 +44,8 @@ class Parser:
                 f"{path} has format version {version}, and this release reads up to "
                 f"{newest}. Upgrade mlgcn-bench; the file was left untouched."
             )
+        if kind in (Record, Details) and fields.get("format_version", 1) == 1:
+            fields = older.scored(fields, fields.get("experiment", {}).get("task"))
         if experiment := fields.get("experiment"):
             if experiment != (last := self._last)[0]:
                 last = self._last = experiment, Experiment.model_validate(experiment)

@@ -207,11 +207,11 @@ class ResultsFolder:
         """What `add_scores` has stored for a record."""
         path = self._trial_path("rescored", record.experiment, record.seed, ".json")
         added = self._read(path, Added, set_aside=False) if path.exists() else None
-        return added if added and added.created == record.created else None
+        return added.up_to_date(record) if added and added.created == record.created else None
 
     def lacks_by_label(self, record: Record) -> bool:
-        """Whether a record has details, and they are from before scores by label."""
-        return (details := self.details(record)) is not None and details.by_label is None
+        """Whether a record has details, and they lack scores by label."""
+        return (details := self.details(record)) is not None and details.lacks_by_label
 
     def add_scores(
         self,
@@ -232,7 +232,7 @@ class ResultsFolder:
             "own_metrics": before.own_metrics
             | {n: own for n, own in own_metrics.items() if n not in held},
         }
-        if not before.to(record).slices:
+        if slices and not any("macro_ap" in own.scores for own in before.to(record).slices):
             changes["slices"] = slices
         if by_label and self.lacks_by_label(record):
             changes["by_label"] = by_label
@@ -276,8 +276,8 @@ class ResultsFolder:
         """The curves and per-label figures of a record, if they are there and whole."""
         path = self.details_path(record.experiment, record.seed)
         details = self._read(path, Details, set_aside=False) if path.exists() else None
-        if details and not details.by_label and (added := self.added(record)):
-            details = details.model_copy(update={"by_label": added.by_label})
+        if details and details.lacks_by_label and (added := self.added(record)):
+            details = details.model_copy(update={"by_label": added.by_label or details.by_label})
         names = details and self.label_names(record.experiment)
         return details.model_copy(update={"label_names": names}) if details and names else details
 
@@ -296,7 +296,7 @@ class ResultsFolder:
             (a.key, a.seed, a.created): a for a in documents("rescored/*/*/seed-*.json", Added)
         }:
             pairs = ((r, added.get((r.experiment.key, r.seed, r.created))) for r in records)
-            records = [own.to(record) if own else record for record, own in pairs]
+            records = [own.up_to_date(r).to(r) if own else r for r, own in pairs]
         return Contents.joined(
             Contents(
                 records,

@@ -33,6 +33,9 @@ _MODELS: list[tuple[set[str], dict[str, Any]]] = [
     ({"layers", "hidden", "input_dropout", "output_heads", "message_dropout"}, _STACK),
     ({"lookalikes", "position_scale", "label_scale"}, {"consistency": 0.0}),
 ]
+_OF_LOGITS = {
+    name: f"{name}@logits" for name in ("micro_ap", "macro_ap", "micro_auroc", "macro_auroc")
+}
 
 
 def dataset_name(name: str) -> str:
@@ -85,6 +88,25 @@ def experiment(fields: dict[str, Any]) -> dict[str, Any]:
         "settings": settings,
         "dataset_source": dataset_name(fields["dataset_source"]),
     }
+
+
+def scored(fields: dict[str, Any], task: str | None = None) -> dict[str, Any]:
+    """A record, its details or its added scores, from format 1.
+
+    On single-label data, its AP and AUROC ranked raw logits. They stay, under other names.
+    """
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {_OF_LOGITS.get(key, key): renamed(own) for key, own in value.items()}
+        return list(map(renamed, value)) if isinstance(value, list | tuple) else value
+
+    fields = fields | {"format_version": 2}
+    if task == "multiclass":
+        fields |= {name: renamed(fields[name]) for name in ("scores", "slices") if name in fields}
+    if (labels := fields.get("by_label")) and labels.get("confusion"):
+        fields["by_label"] = labels | {"ap": [None] * len(labels["ap"]), "ap@logits": labels["ap"]}
+    return fields
 
 
 def saved_model(

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from bench.store import older
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 UNSAVED = "has no weights saved"  # how that warning of a record starts
 TrialId = tuple[str, int]  # an experiment's identity, and a seed
 
@@ -207,6 +207,7 @@ class Details(Stored):
         label_cooccurrence: training nodes that have both labels, beside `label_similarity`.
     """
 
+    format_version: int = FORMAT_VERSION
     curves: dict[str, Curve]
     label_names: list[str]
     label_counts: list[int]
@@ -215,6 +216,10 @@ class Details(Stored):
     label_similarity: list[list[float]] | None = None
     label_cooccurrence: list[list[int]] | None = None
     by_label: ByLabel | None = None
+
+    @property
+    def lacks_by_label(self) -> bool:
+        return self.by_label is None or all(ap is None for ap in self.by_label.ap)
 
 
 class Added(Stored):
@@ -232,6 +237,11 @@ class Added(Stored):
     own_metrics: dict[str, OwnMetric] = {}
     slices: tuple[Slice, ...] = ()
     by_label: ByLabel | None = None
+
+    def up_to_date(self, record: Record) -> "Added":
+        if self.format_version > 1:
+            return self
+        return Added(**older.scored(self.model_dump(), record.experiment.task))
 
     def to(self, record: Record) -> Record:
         """The record as readers see it."""

@@ -136,10 +136,16 @@ class Answers:
         return (self.decisions != self.truth if self.multilabel else ~self.exactly_right).mean()
 
     @cached_property
+    def _beliefs(self) -> np.ndarray:
+        """In the order of the probabilities. A softmax ignores a shift of one node's logits."""
+        logits = self.logits if self.multilabel else self.logits.double().log_softmax(1).float()
+        return logits.numpy()
+
+    @cached_property
     def ranking_by_label(self) -> ranking.Ranking:
         # The other ranks wait for these scores, so their cores are free.
         threads = torch.get_num_threads() * (dist.get_world_size() if dist.is_initialized() else 1)
-        return ranking.by_label(self.logits.numpy(), self.truth, threads)
+        return ranking.by_label(self._beliefs, self.truth, threads)
 
     @cached_property
     def ranking_by_node(self) -> ranking.NodeRanking:
@@ -147,7 +153,7 @@ class Answers:
 
     @cached_property
     def pooled_ranking(self) -> ranking.Ranking:
-        return ranking.pooled(self.logits.numpy(), self.truth)
+        return ranking.pooled(self._beliefs, self.truth)
 
     @property
     def binary_auroc(self) -> float | None:

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -64,6 +65,52 @@ def test_first_release_records_gain_scores_and_stay_as_they_are(old):
     assert "0 of 4" in rescore(old, "own.py:coverage").stdout
 
 
+def single_label_graph(folder):
+    folder.mkdir()
+    edges = "".join(f"{i},{i // 2}\n" for i in range(1, 40))
+    (folder / "edges.csv").write_text(f"source,target\n{edges}")
+    labels = "".join(f"{i},{'ab'[i % 2]}\n" for i in range(40))
+    (folder / "labels.csv").write_text(f"node,label\n{labels}")
+    return folder
+
+
+@pytest.mark.parametrize("was_rescored", [False, True])
+def test_single_label_scores_of_raw_logits_stay_beside_the_right_ones(tmp_path, was_rescored):
+    (trial,) = train(str(single_label_graph(tmp_path / "graph")), "gcn", {"train.epochs": 5})
+    folder, place = ResultsFolder(tmp_path / "results"), (trial.record.experiment, 0)
+    folder.add(trial)
+    record, details = trial.record.model_dump(), trial.details.model_dump()
+    record["format_version"], _ = 1, details.pop("format_version")
+    record["scores"]["test"]["macro_ap"], details["by_label"]["ap"] = 0.125, [0.125, 0.125]
+    if was_rescored:
+        added = {name: record[name] for name in ("format_version", "seed", "created")}
+        added |= {
+            "key": place[0].key,
+            "scores": {"macro_ap": record["scores"]["test"].pop("macro_ap")},
+        }
+        added |= {"slices": record.pop("slices"), "by_label": details.pop("by_label")}
+        path = (
+            folder.path
+            / "rescored"
+            / folder.record_path(*place).relative_to(folder.path / "records")
+        )
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(added))
+    folder.record_path(*place).write_text(json.dumps(record))
+    folder.details_path(*place).write_text(json.dumps(details))
+
+    (before,) = records(folder.path)
+    assert "macro_ap" not in before.scores["test"] | before.slices[-1].scores
+    assert folder.details(before).by_label.ap == [None, None]
+    assert rescore(folder.path).returncode == 0
+    assert command("merge", folder.path, "--results", tmp_path / "merged").returncode == 0
+    for own in folder, ResultsFolder(tmp_path / "merged"):
+        (after,) = records(own.path)
+        assert after.scores["test"].items() > trial.record.scores["test"].items()
+        assert after.scores["test"]["macro_ap@logits"] == 0.125
+        assert (after.slices, own.details(after)) == (trial.record.slices, trial.details)
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -75,13 +122,7 @@ def test_first_release_records_gain_scores_and_stay_as_they_are(old):
 def test_rescoring_gives_what_training_records(tmp_path, settings):
     dataset = "synthetic"
     if "data.task" in settings:
-        (dataset := tmp_path / "graph").mkdir()
-        (dataset / "edges.csv").write_text(
-            "source,target\n" + "".join(f"{i},{i // 2}\n" for i in range(1, 40))
-        )
-        (dataset / "labels.csv").write_text(
-            "node,label\n" + "".join(f"{i},{'ab'[i % 2]}\n" for i in range(40))
-        )
+        dataset = single_label_graph(tmp_path / "graph")
     (trial,) = train(
         str(dataset),
         "gcn",

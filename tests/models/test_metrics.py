@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import log_softmax
 from sklearn import metrics as sk
 from sklearn.metrics import accuracy_score, average_precision_score, f1_score, roc_auc_score
 
@@ -84,8 +85,19 @@ def test_single_label_scores_equal_scikit_learns(seed, nodes, shape):
     for average in ("micro", "macro"):
         expected = f1_score(classes, predicted, average=average, zero_division=0)
         assert result.scores[f"{average}_f1"] == pytest.approx(expected, abs=1e-6)
-    assert_ranking(result, logits, y)
+    assert_ranking(result, log_softmax(logits.astype(float), 1).astype(np.float32), y)
     assert_decisions(result, classes, predicted)
+
+
+def test_no_single_label_score_moves_with_the_level_of_a_nodes_logits():
+    random = torch.Generator().manual_seed(0)
+    classes, logits = torch.arange(90) % 3, torch.randn(90, 3, generator=random)
+    y = F.one_hot(classes).bool()
+    scores = Answers(logits + 2 * y, y, "argmax").scores
+    shifted = logits + 2 * y + 5 * torch.randn(90, 1, generator=random)
+    assert Answers(shifted, y, "argmax").scores == pytest.approx(scores)
+    expected = roc_auc_score(classes, shifted.softmax(1), multi_class="ovr")
+    assert scores["macro_auroc"] == pytest.approx(expected)
 
 
 def test_nodes_with_no_label_or_every_label_count_as_in_scikit_learn():

@@ -105,11 +105,11 @@ def test_a_run_that_is_stopped_in_every_way_resumes_to_the_same_table(tmp_path, 
 def test_a_record_from_a_newer_format_stops_a_run_and_is_untouched(tmp_path):
     path = tmp_path / "records/synthetic/gcn-0/seed-0.json"
     path.parent.mkdir(parents=True)
-    path.write_text(json.dumps({"format_version": 2, "shape": "unknown"}))
+    path.write_text(json.dumps({"format_version": 3, "shape": "unknown"}))
     before = files(tmp_path)
     done = subprocess.run([*BENCH, *RUN, tmp_path], capture_output=True, text=True)
     assert done.returncode == 2
-    assert f"{path} has format version 2" in done.stderr
+    assert f"{path} has format version 3" in done.stderr
     assert files(tmp_path) == before
 
 

@@ -173,8 +173,8 @@ def test_a_cut_or_changed_archive_is_read_whole_or_refused(tmp_path_factory, pla
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ({"record": {"format_version": 2}}, "format version 2.*Upgrade"),
-        ({"novelty": {"format_version": 2}}, "format version 2.*Upgrade"),
+        ({"record": {"format_version": 3}}, "format version 3.*Upgrade"),
+        ({"novelty": {"format_version": 3}}, "format version 3.*Upgrade"),
         ({"novelty": {}}, "damaged"),
         ({"record": {"seed": 1}}, "damaged"),
         ([], "damaged"),

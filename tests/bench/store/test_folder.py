@@ -82,9 +82,9 @@ def test_a_damaged_record_is_named_and_set_aside_only_when_asked(folder, content
 
 
 def test_a_newer_format_is_refused_and_untouched(folder):
-    folder.add(Trial(RECORD.model_copy(update={"format_version": 2})))
+    folder.add(Trial(RECORD.model_copy(update={"format_version": 3})))
     before = files(folder.path)
-    with pytest.raises(BenchError, match=r"seed-0\.json has format version 2.*Upgrade"):
+    with pytest.raises(BenchError, match=r"seed-0\.json has format version 3.*Upgrade"):
         folder.read(set_aside_damaged=True)
     assert files(folder.path) == before
 

@@ -101,8 +101,8 @@ def test_damaged_records_are_named_and_never_spread():
     ("arguments", "message"),
     [
         (["a", "missing", "--results", "all"], "missing is not a folder"),
-        (["a", "newer", "--results", "all"], "has format version 2"),
-        (["a", "--results", "newer"], "has format version 2"),
+        (["a", "newer", "--results", "all"], "has format version 3"),
+        (["a", "--results", "newer"], "has format version 3"),
         (["empty", "--results", "all"], "Nothing to merge"),
         (["a", "--results", "a"], "Nothing to merge"),
         (["a", "--results", "file"], "Cannot write file"),
@@ -110,7 +110,7 @@ def test_damaged_records_are_named_and_never_spread():
 )
 def test_bad_input_changes_nothing(tmp_path, arguments, message):
     store("a", {0: 0.5})
-    store("newer", {1: 0.5}, format_version=2)
+    store("newer", {1: 0.5}, format_version=3)
     (tmp_path / "empty").mkdir()
     (tmp_path / "file").touch()
     before = files(tmp_path)

@@ -172,6 +172,15 @@ def test_a_record_and_a_config_with_a_prefixed_dataset_name_the_built_in_one():
     assert source.takes(config.layers[-1]) and config.layers[-1].datasets
 
 
+def test_single_label_scores_of_raw_logits_keep_their_values_under_other_names():
+    [path] = Path("chameleon/records").glob("*/*/*.json")
+    [record] = bench.load("chameleon").records
+    for split, stored in json.loads(path.read_text())["scores"].items():
+        assert {n.removesuffix("@logits"): v for n, v in record.scores[split].items()} == stored
+        assert not record.scores[split].keys() & {"macro_ap", "micro_auroc"}
+    assert "| 32.5 |" in bench.load("chameleon").table("md", metrics=["macro_ap@logits"])
+
+
 @pytest.mark.real_data
 def test_the_run_of_a_prefixed_dataset_is_finished():
     done = succeeds(

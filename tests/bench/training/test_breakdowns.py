@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.special import softmax
 from sklearn import metrics as sk
 
 from bench.datamodules.splits import make_split
@@ -20,6 +21,10 @@ def case(request):
     single = request.param == "multiclass"
     decided = logits == logits.max(1, keepdims=True) if single else logits > 0
     return graph, split, trial, y, decided
+
+
+def ranked(graph, trial):
+    return softmax(logits_of(trial), 1) if graph.task == "multiclass" else logits_of(trial)
 
 
 def f1s(task, y, decided):
@@ -49,7 +54,7 @@ def test_frequency_slices_are_thirds_of_the_labels_by_training_count(case):
     assert [own.name for own in slices] == ["head", "middle", "tail"]
     for own in slices:
         labels, left = left[: own.size], left[own.size :]
-        ap = [sk.average_precision_score(y[:, j], logits_of(trial)[:, j]) for j in labels]
+        ap = [sk.average_precision_score(y[:, j], ranked(graph, trial)[:, j]) for j in labels]
         assert abs(own.size - len(counts) / 3) < 1
         assert own.scores["macro_ap"] == pytest.approx(np.mean(ap), abs=1e-6)
         pooled = sk.f1_score(y[:, labels].ravel(), decided[:, labels].ravel())
@@ -64,7 +69,7 @@ def test_each_labels_scores_and_the_confusion_equal_scikit_learns(case):
     np.testing.assert_allclose(
         [ours.precision, ours.recall, ours.f1, ours.support], theirs, 0, 1e-6
     )
-    ap = sk.average_precision_score(y, logits_of(trial), average=None)
+    ap = sk.average_precision_score(y, ranked(graph, trial), average=None)
     np.testing.assert_allclose(ours.ap, ap, atol=1e-6)
     matrix = sk.confusion_matrix(y.argmax(1), decided.argmax(1), labels=range(y.shape[1]))
     cells = [(*place, nodes) for place, nodes in np.ndenumerate(matrix) if nodes]
