@@ -65,7 +65,7 @@ def _read(name: str, roles: Roles, data: DataSettings) -> Graph:
     ends, found, placing = several.with_ids_apart(edges.ends, found)
     files, labels, features = {"edges": [ends]}, None, None
     for rows in found["labels"]:
-        labels = _read_labels(rows, "multilabel" if contents.trained and task == "auto" else task)
+        labels = _read_labels(rows, task, are_only_shown=bool(contents.trained))
         files["labels"] = [labels.nodes]
     for rows in found["features"]:
         features = _read_features(rows, contents)
@@ -174,7 +174,10 @@ def _matrix_nodes(rows: Rows) -> Cells:
     return table_of(str(rows.part), {"node": rows.ids or []}).ids(0)
 
 
-def _read_labels(rows: Rows, task: str) -> Labels:
+def _read_labels(rows: Rows, task: str, are_only_shown: bool) -> Labels:
+    if are_only_shown:  # beside a saved model's answers, so no question is worth asking
+        task = "multilabel" if task == "auto" else task
+        rows = replace(rows, file=rows.file.model_copy(update={"unlabelled": rows.file.unlabelled}))
     if rows.table:
         return read_labels(rows.table, rows.node, [*rows.places], rows.file, task)
     matrix, known = known_rows(rows.part.content, str(rows.part), "multilabel")

@@ -1,7 +1,6 @@
 """The labels file: a row for each node and label, a list in one cell, or a 0/1 column a label."""
 
 import json
-import logging
 import re
 from collections import Counter
 from dataclasses import replace
@@ -23,8 +22,6 @@ from bench.datamodules.tables.delimited import SPACES
 from bench.datamodules.tables.sheet import Sheet, filled_width
 from bench.datamodules.tables.table import Cells, RaggedRow, Table
 from bench.datamodules.tables.values import MISSING, are_dates, is_number, may_be_number
-
-log = logging.getLogger(__name__)
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "x"), 1) | dict.fromkeys(("0", "false", "no"), 0)
 _MAYBE_MISSING = {*MISSING, "-1", "unknown", "unlabelled", "unlabeled", "unassigned", "missing"}
@@ -171,8 +168,7 @@ def _named_labels(nodes: Cells, cells: Cells, file: LabelsFile, title: str, task
     if are_vectors:  # each cell is a whole row of 0 and 1
         lists = [[*map(str, np.flatnonzero(flag_values(items) == 1))] for items in lists]
     lists = [[name for name in items if name not in unlabelled] for items in lists]
-    for word, items in zip(words, lists, strict=True):
-        _question_names(cells, word, items)
+    _question_names(cells, lists, file)
 
     index = Index(name for items in lists for name in items)
     word_of = np.repeat(np.arange(len(words)), [len(items) for items in lists])
@@ -208,17 +204,25 @@ def _refuse_measurement(cells: Cells, title: str, is_multilabel: bool) -> None:
         )
 
 
-def _question_names(cells: Cells, word: str, items: list[str]) -> None:
-    for name in items:
-        if cells.codes.shape[1] > 1 and is_number(name) and "." in name:
-            raise cells.fault(
-                word,
-                f"{name!r} is a score, not a label. Use 0 and 1, or list the labels' `columns` "
-                "in dataset.yaml.",
-            )
-    if len(items) == 1 and items[0].lower() in _MAYBE_MISSING:
-        cause = (
-            f"took {items[0]!r} as a label's name. If it means that the label is unknown, leave "
-            "the cell empty or list it under the labels' `unlabelled` in dataset.yaml."
+def _question_names(cells: Cells, lists: list[list[str]], file: LabelsFile) -> None:
+    gaps = {}
+    for word, items in zip(cells.words, lists, strict=True):
+        for name in items:
+            if cells.codes.shape[1] > 1 and is_number(name) and "." in name:
+                raise cells.fault(
+                    word,
+                    f"{name!r} is a score, not a label. Use 0 and 1, or list the labels' `columns` "
+                    "in dataset.yaml.",
+                )
+        if len(items) == 1 and items[0].lower() in _MAYBE_MISSING:
+            gaps[items[0]] = word
+    # Beside one other label, as -1 is beside 1, it can only be a class.
+    others = {name for items in lists for name in items} - gaps.keys()
+    if gaps and len(others) > 1 and "unlabelled" not in file.model_fields_set:
+        first, listed = min(gaps), json.dumps(sorted(gaps))
+        raise cells.fault(
+            gaps[first],
+            f"{first!r} may be a label, or mean that the label is unknown. Save the following as "
+            f"dataset.yaml, or if it is a label, with an empty list.\n\n"
+            f"labels: {{unlabelled: {listed}}}\n",
         )
-        log.warning("%s", cells.fault(word, cause))

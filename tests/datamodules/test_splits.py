@@ -9,8 +9,7 @@ from sklearn.model_selection import KFold, train_test_split
 from bench.datamodules.assemble import assemble
 from bench.datamodules.edges import Edges
 from bench.datamodules.settings import SplitRule
-from bench.datamodules.splits import make_split
-from bench.datamodules.untrained import warn_of_untrained_labels
+from bench.datamodules.splits import make_split, warn_of_untrained_labels
 from bench.errors import BenchError
 
 

@@ -22,7 +22,7 @@ from torch_geometric.data import Data
 from bench.datamodules.catalog import load_graph
 from bench.datamodules.summary import describe, summarise
 from bench.errors import BenchError
-from bench.store.inputs import Inputs
+from bench.watching import Inputs
 
 N = 30
 RNG = np.random.default_rng(0)
@@ -579,13 +579,6 @@ def test_a_feature_that_gives_the_label_away_is_named(write, said, leak):
     assert re.findall(r"read off the feature (.*?)\. ", said.text) == ["'leak'"] * (
         leak is not None
     )
-
-
-def test_a_class_called_unknown_is_questioned(write, said):
-    load_graph(
-        write(PLAIN | {"labels.csv": table(node=IDS, label=np.array(["a", "b", "Unknown"])[Y])})
-    )
-    assert "took 'Unknown' as a label's name" in said.text
 
 
 def test_a_cell_can_be_declared_one_label(write):

@@ -65,7 +65,6 @@ def test_stray_rows_are_counted_on_screen(read, caplog, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "warning"),
     [
-        ({"labels.csv": "node,label\na,NA\nb,EU\n"}, "line 2: took 'NA' as a label's name"),
         ({"labels.csv": "node,label\na,bio\nb,BIO\n"}, "took 'BIO' and 'bio' as two labels"),
         ({"labels.csv": "node,label\na,p|q\nb,r\n"}, "line 2: took 'p|q' as one label"),
         ({"featurs.csv": "node,f\na,1\n"}, "not read: featurs.csv"),

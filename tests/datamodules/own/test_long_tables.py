@@ -63,7 +63,8 @@ def test_a_late_float_does_not_round_long_ids(load):
 @pytest.mark.parametrize("classes", [["1.1", "1.10"], ["1", "2", "3", "NA"]])
 def test_classes_stay_as_written_in_a_wide_table(load, classes):
     nodes = table(node=IDS, **WIDE, label=classes * (N // len(classes)))
-    assert [*load({"labels.csv": "", "nodes.csv": nodes}).label_names] == classes
+    files = {"labels.csv": "", "nodes.csv": nodes, "dataset.yaml": "labels: {unlabelled: []}"}
+    assert [*load(files).label_names] == classes
 
 
 def test_a_late_point_between_semicolons_is_a_question(load):

@@ -1,5 +1,6 @@
 """Ordinary files that have a tempting wrong reading."""
 
+import json
 import re
 from datetime import date, timedelta
 
@@ -104,7 +105,8 @@ def test_flags_may_be_minus_one_and_one_and_classes_may_begin_at_minus_one(load)
     signs = 2 * FLAGS - 1
     graph = load({"labels.csv": table(node=IDS, p=signs[:, 0], q=signs[:, 1])})
     assert graph.labels.toarray().tolist() == FLAGS.tolist()
-    graph = load({"labels.csv": table(node=IDS, name=[f"n {n}" for n in IDS], mood=Y - 1)})
+    moods = table(node=IDS, name=[f"n {n}" for n in IDS], mood=Y - 1)
+    graph = load({"labels.csv": moods, "dataset.yaml": "labels: {unlabelled: []}"})
     assert sorted(graph.label_names) == ["-1", "0", "1"]
 
 
@@ -336,3 +338,17 @@ def test_an_unpacked_zip_is_read(write):
     files = {f"data/{name}": text for name, text in PLAIN.items()}
     graph = load_graph(write(files | {"__MACOSX/._data": "", "README": ""}))
     assert (graph.name, graph.num_nodes) == ("data", N)
+
+
+@pytest.mark.parametrize("gap", ["NA", "nan", "Unknown", "?", "-1", "-1.0"])
+def test_a_label_that_may_be_a_gap_is_asked_about(answered, gap):
+    files = {"labels.csv": table(node=IDS, label=np.array(["0", "1", gap])[Y])}
+    without = answered(files, "label is unknown")
+    assert [*without.label_names] == ["0", "1"] and (without.labelled == (Y < 2)).all()
+    kept = answered(files, "label is unknown", json.dumps([gap.removesuffix(".0")]), "[]")
+    assert kept.num_labels == 3 and kept.labelled.all()
+
+
+def test_minus_one_beside_one_is_a_class(load):
+    graph = load({"labels.csv": table(node=IDS, label=np.where(Y, 1, -1))})
+    assert graph.num_labels == 2 and graph.labelled.all()
