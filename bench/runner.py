@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bench.datamodules.untrained import warn_of_untrained_labels
+from bench.datamodules.splits import warn_of_untrained_labels
 from bench.errors import BenchError, check_count
 from bench.execute.executors import open_pool
 from bench.execute.pool import Pool

@@ -15,8 +15,7 @@ import numpy as np
 
 from bench import plugins
 from bench.datamodules.assemble import labelled_split
-from bench.datamodules.builtin import large, multilabel, single_label
-from bench.datamodules.builtin.entry import Dataset
+from bench.datamodules.builtin import Dataset, large, multilabel, single_label
 from bench.datamodules.download.files import ensure_files
 from bench.datamodules.formats.pickles import load_split_indices
 from bench.datamodules.graph import Graph, Split

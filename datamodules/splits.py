@@ -1,19 +1,24 @@
 """Dividing a graph's labelled nodes into train, val and test."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
+import scipy.sparse as sp
 
 from bench.datamodules.graph import Graph, Split
 from bench.datamodules.settings import FIXED_SIZES, USUAL_SPLITS, SplitRule
-from bench.datamodules.stratify import stratified_parts
 from bench.errors import BenchError
 
 # Keeps the split's random stream apart from every other stream of the same seed.
 _STREAM = 0x5B117
+
+log = logging.getLogger(__name__)
+_MOST_SEEDS = 100
+_LABELS_NAMED = 5
 
 
 def make_split(graph: Graph, rule: SplitRule, seed: int) -> Split:
@@ -111,7 +116,7 @@ def _whole_graphs(
     if train < 1 or not fits:
         options = {"random": "train, split.val or split.test", "kfold": "folds or split.val"}
         raise BenchError(
-            f"{graph.name} has {total:,} graph{'s' * (total != 1)} with "
+            f"{graph.name} has {total:,} graph{'' if total == 1 else 's'} with "
             f"{'training' if rule.kind == 'published' else 'labelled'} nodes, too few for this "
             f"split, whose sizes count graphs. Change split.{options.get(rule.kind, 'val')}, or "
             f"{remedy}."
@@ -227,3 +232,68 @@ def _per_class(graph: Graph, nodes: np.ndarray, wanted: int) -> tuple[np.ndarray
         chosen[members[~chosen[members]][:share]] = True
         total += share
     return np.concatenate([nodes[chosen], nodes[~chosen]]), total
+
+
+def stratified_parts(
+    labels: sp.csr_array, sizes: list[int], random: np.random.Generator
+) -> np.ndarray:
+    """The part of each row of `labels`. The rows are shuffled, and `sizes` add up to their number.
+
+    Iterative stratification (Sechidis, Tsoumakas and Vlahavas 2011), with exact sizes: the label
+    with the fewest nodes left gives them to the parts that lack it most. scikit-learn has none for
+    multi-label data, and its splitter by size refuses a class of one node.
+    """
+    labels = labels[:, random.permutation(labels.shape[1])]  # decides between equally rare labels
+    by_label, room = labels.tocsc(), np.array(sizes)
+    shares, left = room / room.sum(), np.diff(by_label.indptr).astype(np.int64)
+    parts = np.full(labels.shape[0], -1)
+    while left.any():
+        label = np.where(left > 0, left, np.inf).argmin()
+        members = by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]
+        free, placed = members[parts[members] < 0], parts[members][parts[members] >= 0]
+        lack = shares * len(members) - np.bincount(placed, minlength=len(sizes))
+        # Near ties go to the parts that are behind in size, so that rounding does not add up.
+        behind = room - shares * room.sum()
+        lack += 0.999 * behind / max(1, np.ptp(behind))
+        # Each part bids for one node after another, by what it would still lack.
+        offers = np.minimum(room, len(free))
+        bids = np.concatenate([own - np.arange(n) for own, n in zip(lack, offers, strict=True)])
+        winners = np.argsort(-bids, kind="stable")[: len(free)]
+        parts[free] = random.permutation(np.repeat(np.arange(len(sizes)), offers)[winners])
+        room -= np.bincount(parts[free], minlength=len(sizes))
+        left -= np.bincount(labels[free].indices, minlength=len(left))
+    parts[parts < 0] = np.repeat(np.arange(len(sizes)), room)  # rows without a label
+    return parts
+
+
+def warn_of_untrained_labels(graph: Graph, rule: SplitRule, seeds: Sequence[int]) -> None:
+    """One warning for all `seeds`, if any has a label on test nodes and on no training node."""
+    checked = seeds[:_MOST_SEEDS]
+    untrained = np.zeros((len(checked), graph.num_labels), bool)
+    for row, seed in zip(untrained, checked, strict=True):
+        split = make_split(graph, rule, seed)
+        row[graph.labels[split.test].indices] = True
+        row[graph.labels[split.train].indices] = False
+    if not (
+        names := [repr(graph.label_names[i]) for i in np.flatnonzero(untrained.any(0)).tolist()]
+    ):
+        return
+    listed = ", ".join(names[:_LABELS_NAMED])
+    if len(names) > _LABELS_NAMED:
+        listed += f" and {len(names) - _LABELS_NAMED:,} more"
+    subject = f"the labels {listed} are" if len(names) > 1 else f"the label {listed} is"
+    which = f"seed {checked[0]}"
+    if len(checked) > 1:
+        first = "the first " if len(seeds) > len(checked) else ""
+        which = f"{untrained.any(1).sum()} of {first}{len(checked)} seeds"
+    remedy = "Train on more nodes, or merge rare labels"
+    if rule.kind == "published":
+        remedy = "Mark such nodes as train, or use split.kind=random"
+    elif rule.whole_graphs:
+        remedy = "Train on more graphs, or merge rare labels"
+    elif rule.kind != "per_class" and not rule.stratify:
+        remedy = "Try split.stratify=true, or train on more nodes"
+    log.warning(
+        "%s: %s tested but never trained on (%s), which lowers every model's scores. %s.",
+        *(graph.name, subject, which, remedy),
+    )

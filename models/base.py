@@ -14,9 +14,8 @@ from bench import settings as base_settings
 from bench.datamodules.batch import NodeBatch
 from bench.errors import BenchError
 from bench.models.forward import GuardedForward, Output, accept_prepared_state
-from bench.models.packed.adam import PackAdam
+from bench.models.packed.optimizers import PackAdam, PackSGD
 from bench.models.packed.random import Streams
-from bench.models.packed.sgd import PackSGD
 from bench.models.scoring.answers import Answers
 from bench.models.settings import DecisionSettings, TrainSettings
 from bench.models.spec import NO_FEATURES

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.report.titles import read_titles
+from bench.report.view import read_titles
 from tests.bench.execute.harness import command, quick_command
 from tests.test_docs import blocks
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import bench
-from bench.cli import check, data, listing, predict, records, run, tables, tracking, tune
+from bench.cli import check, data, predict, records, run, tables, tracking, tune
 from bench.cli.options import with_hardware, with_those_of
 from bench.errors import BenchError
 
@@ -35,7 +35,7 @@ app.command()(records.archive)
 app.command()(records.rescore)
 app.command()(with_hardware(records.verify, without=("ranks", "pack_size")))
 app.command()(with_those_of(run.run, tune.tune))
-app.command("list")(listing.list_names)
+app.command("list")(data.list_names)
 app.add_typer(tracking.app, name="wandb")
 
 

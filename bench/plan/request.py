@@ -26,8 +26,8 @@ from bench.plan.recipes import (
 from bench.plan.sources import Graphs, Source, choose_datasets
 from bench.plugins.files import Sources, read_sources, sources_digest
 from bench.store.folder import Contents, LateFiles
-from bench.store.inputs import Inputs
 from bench.store.records import Omission, Search
+from bench.watching import Inputs
 
 log = logging.getLogger(__name__)
 Overrides = Mapping[str, Any] | Iterable[str] | None

@@ -101,7 +101,8 @@ def _load(spec: str) -> _Imported:
     place = _relocated.get(place, place)
     if place.partition(".")[0] == "bench" and not place.endswith(".py"):
         return _Imported(importlib.import_module(place), {}, [], {})
-    if (found := _imported.get(key := (place, Path.cwd()))) is None or edited(found.files):
+    key = place, Path.cwd()
+    if (found := _imported.get(key)) is None or edited(found.files):
         try:
             found = _imported[key] = _import_afresh(place)
         except BenchError:

@@ -6,8 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from bench.datamodules.splits import make_split
-from bench.datamodules.untrained import warn_of_untrained_labels
+from bench.datamodules.splits import make_split, warn_of_untrained_labels
 from bench.errors import BenchError
 from bench.models.catalog import MODELS
 from bench.plan.config import Layer

@@ -15,7 +15,6 @@ from bench.plan.experiments import Job
 from bench.plan.packs import make_packs, refuse_if_none_fits
 from bench.plan.request import Plan
 from bench.prediction.candidates import Candidates, reads_labels
-from bench.prediction.retraining import why_trained_again
 from bench.prediction.saved import Blend
 from bench.report.selection import LOSS, best_on_validation, usual_metric, validation_mean
 from bench.runner import note_command, refresh, train_and_store
@@ -201,3 +200,56 @@ def _called(job: Job) -> str:
 
 def _but_for_draws(experiment: Experiment) -> str:
     return experiment.model_copy(update={"revision": without_draws(experiment.revision)}).identity
+
+
+def why_trained_again(
+    now: Experiment, seeds: Sequence[int], records: Sequence[Record], folder: ResultsFolder
+) -> str | None:
+    """None if this model is new on this dataset, or only has further seeds to train."""
+    same = [record.seed for record in records if record.experiment.identity == now.identity]
+    if same:
+        return "its records were stored without weights" if set(same) & set(seeds) else None
+    earlier = [
+        record.experiment
+        for record in sorted(records, key=lambda record: record.created, reverse=True)
+        if (record.experiment.dataset, record.experiment.model) == (now.dataset, now.model)
+        and folder.weights_path(record.experiment, record.seed).exists()
+    ]
+    nearest = min(earlier, key=lambda then: len(_changes(then, now)), default=None)
+    if nearest is None:
+        return None
+    changes = "; ".join(_changes(nearest, now)) or "its settings have changed"
+    reason = f"since the weights in {folder.path} were stored, {changes}"
+    if _has_other_data(nearest, now):
+        reason += (
+            ". To label a changed graph without training, keep a model with --save-model and "
+            "apply it with --load-model"
+        )
+    return reason
+
+
+def _has_other_data(then: Experiment, now: Experiment) -> bool:
+    """The same files have another fingerprint when they are read otherwise."""
+    before, after = then.flat_settings, now.flat_settings
+    reading = "data.direction", "data.weighted", "data.task"
+    return then.fingerprint != now.fingerprint and all(before[n] == after[n] for n in reading)
+
+
+def _changes(then: Experiment, now: Experiment) -> list[str]:
+    before, changes = then.flat_settings, []
+    if _has_other_data(then, now):
+        changes.append(f"the edges, features or labels of {now.dataset} have changed")
+    if without_draws(then.revision) != without_draws(now.revision):
+        changes.append("the code of the model or its loss has changed")
+    return changes + [
+        f"{name} has changed from {_spelt(before[name])} to {_spelt(value)}"
+        for name, value in now.flat_settings.items()
+        if before.get(name, value) != value
+    ]
+
+
+def _spelt(value: object) -> str:
+    """As `--set` takes it."""
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value).lower() if isinstance(value, bool | None) else str(value)

@@ -21,8 +21,8 @@ MOST_NAMED = 10
 
 
 def some(names: Sequence[str]) -> str:
-    rest = len(names) - MOST_NAMED
-    return ", ".join(map(repr, names[:MOST_NAMED])) + f" and {rest:,} more" * (rest > 0)
+    first, rest = ", ".join(map(repr, names[:MOST_NAMED])), len(names) - MOST_NAMED
+    return f"{first} and {rest:,} more" if rest > 0 else first
 
 
 def with_features_of(about: Description, graph: Graph) -> Graph:

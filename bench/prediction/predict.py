@@ -22,7 +22,7 @@ from bench.prediction.quality import report_quality
 from bench.prediction.saved import read_model, write_model
 from bench.report.tables import table_paths
 from bench.runner import open_folder
-from bench.store.inputs import Inputs
+from bench.watching import Inputs
 
 log = logging.getLogger(__name__)
 ONE_DATASET = "predict takes one dataset (--datasets)."

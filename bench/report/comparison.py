@@ -13,10 +13,10 @@ from bench.report import names, selection, statistics
 from bench.report.rows import Row, grouped, make_rows, method_order
 from bench.report.sources import PUBLISHED_SETS, read_published
 from bench.report.statistics import ALPHA, CELL, Ranking
-from bench.report.titles import Names, read_titles
 from bench.report.view import (
     COSTS,
     Measure,
+    Names,
     Variant,
     View,
     choose,
@@ -25,6 +25,7 @@ from bench.report.view import (
     match_titles,
     measures_of,
     narrowed,
+    read_titles,
     stored_datasets,
 )
 from bench.store.folder import Contents

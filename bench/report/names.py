@@ -126,11 +126,12 @@ def _division_text(rule: dict[str, Any]) -> str:
     unit = "graphs" if rule.get("whole_graphs") else "nodes"
     if kind in {"random", "per_class"}:
         sizes = f"{train}{' a class' if kind == 'per_class' else ''}/{val}/{test}"
-        return f"{stratified}random {sizes}{' of the graphs' * (unit == 'graphs')}"
+        return f"{stratified}random {sizes}{' of the graphs' if unit == 'graphs' else ''}"
     text = (
         f"{stratified}{rule.get('folds')}-fold cross-validation" if kind == "kfold" else str(kind)
     )
-    text += " over graphs" * (kind == "kfold" and unit == "graphs")
+    if kind == "kfold" and unit == "graphs":
+        text += " over graphs"
     if rule.get("val") is None:
         return text
     if rule["val"] == 0:

@@ -13,6 +13,7 @@ from time import sleep
 from typing import Self
 
 from bench.errors import BenchError
+from bench.report.names import counted
 from bench.report.rows import make_rows
 from bench.report.view import View
 from bench.store.folder import Contents, ResultsFolder
@@ -170,4 +171,4 @@ class Tracker:
         session, written = self._session, self._writer.written if self._writer else []
         place = f"{session.app_url}/{session.entity}/{self.tracking.project}"
         place = place if session.server else str(self.folder.path / "wandb")
-        log.info("W&B: %d new run%s in %s", len(written), "s" * (len(written) != 1), place)
+        log.info("W&B: %s in %s", counted(len(written), "new run"), place)

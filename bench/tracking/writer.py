@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import shutil
+import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,7 +19,6 @@ from bench.store.folder import Contents, ResultsFolder
 from bench.store.records import Curve, Record
 from bench.tracking import content
 from bench.tracking.content import EPOCH, Identity
-from bench.tracking.run_file import is_complete
 from bench.tracking.session import Session, import_wandb
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,9 @@ _SETTINGS = {
     "x_disable_stats": True,
     "x_save_requirements": False,
 }
+
+BLOCK, HEADER = 32768, 7  # the file is a LevelDB log of protobuf records
+WHOLE, LAST = 1, 4
 
 
 class Writer:
@@ -186,3 +189,23 @@ def _staging_in(folder: Path) -> Iterator[None]:
     finally:
         if ours:
             os.environ.pop("WANDB_DATA_DIR", None)
+
+
+def is_complete(path: Path) -> bool:
+    """Whether its records end where the file does, and include the run's exit."""
+    from google.protobuf.message import DecodeError
+    from wandb.proto.wandb_internal_pb2 import Record  # type: ignore[attr-defined]
+
+    with suppress(OSError, struct.error, DecodeError):
+        data, place, message, exited = path.read_bytes(), HEADER, b"", False
+        while place < len(data):
+            if (left := BLOCK - place % BLOCK) < HEADER:
+                place += left
+                continue
+            _, size, kind = struct.unpack_from("<IHB", data, place)
+            place += HEADER + size
+            message += data[place - size : place]
+            if kind in (WHOLE, LAST):
+                exited, message = exited or Record.FromString(message).HasField("exit"), b""
+        return exited and place == len(data)
+    return False

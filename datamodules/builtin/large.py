@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from bench.datamodules.assemble import assemble, indicator, of_graphs
-from bench.datamodules.builtin.entry import NO_LICENCE, Dataset
+from bench.datamodules.builtin import NO_LICENCE, Dataset
 from bench.datamodules.download.files import RemoteFile, unpinned
 from bench.datamodules.edges import Edges
 from bench.datamodules.graph import Graph

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from bench.datamodules.assemble import assemble, indicator
-from bench.datamodules.builtin.entry import NO_LICENCE, Dataset
+from bench.datamodules.builtin import NO_LICENCE, Dataset
 from bench.datamodules.download.files import RemoteFile, pinned
 from bench.datamodules.edges import Edges
 from bench.datamodules.formats.ego import read_ego

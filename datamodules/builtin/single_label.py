@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.datamodules.assemble import assemble, indicator
-from bench.datamodules.builtin.entry import NO_LICENCE, Dataset
+from bench.datamodules.builtin import NO_LICENCE, Dataset
 from bench.datamodules.download.files import RemoteFile, pinned, unpinned
 from bench.datamodules.edges import Edges
 from bench.datamodules.formats.archives import read_arrays

@@ -68,7 +68,8 @@ def _fetch(file: RemoteFile, cache: Path, read: Callable[[], bytes]) -> Path:
     """pooch keeps a sound copy, tries again after a passing fault, and stores a file whole."""
 
     def deliver(_url: str, partial: str, _pooch: pooch.Pooch | None) -> None:
-        if fault := file.fault(content := read()):
+        content = read()
+        if fault := file.fault(content):
             raise NotObtained(fault)
         if file.sha256 is None:
             file.receipt(cache).write_text(sha256(content))
@@ -193,7 +194,8 @@ def _download_wheel() -> bytes:
         except subprocess.TimeoutExpired:
             fault = "pip timed out"
         for path in Path(folder).glob("*.whl"):
-            if not (fault := WHEEL.fault(content := path.read_bytes())):
+            content = path.read_bytes()
+            if not (fault := WHEEL.fault(content)):
                 return content
     failures.append(str(fault))
     raise NotObtained(fault)

@@ -110,7 +110,9 @@ def ensure_files(dataset: str, files: Sequence[RemoteFile], data_dir: Path | Non
     if not missing:
         return cache
     reasons = dict.fromkeys(reason for reasons in missing.values() for reason in reasons)
-    lines = (f"\n  {file.path}  {'unzipped ' * file.zipped}from {file.url}" for file in missing)
+    lines = (
+        f"\n  {file.path}  {'unzipped ' if file.zipped else ''}from {file.url}" for file in missing
+    )
     raise DataUnavailable(
         f"The files of {dataset} could not be had ({'; '.join(reasons)}).\nDownload them and put "
         f"them under {cache}, or under a folder named by BENCH_MIRROR:{''.join(lines)}"

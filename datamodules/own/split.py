@@ -52,7 +52,8 @@ def read_splits(table: Table, node: int, places: Sequence[int]) -> list[list[Lis
     """One for each column of parts, or for each set of masks, such as train_0 and test_0."""
     masks: dict[str, dict[str | None, Listed]] = {}
     for place in places if len(places) > 1 and not _names_parts(table, places[0]) else ():
-        if part := names.split_part(title := table.title(place)):
+        title = table.title(place)
+        if part := names.split_part(title):
             masks.setdefault(re.sub(r"\D", "", title), {})[part] = marked(table, node, place, part)
     for own in (own for own in masks.values() if "train" not in own):  # as in GraphSAGE's files
         is_free = np.all([listed.parts == _NONE for listed in own.values()], axis=0)

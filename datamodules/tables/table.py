@@ -170,7 +170,7 @@ class Table:
             if len(names) <= most
             else f"{names[0]} to {names[-1]} ({len(names):,})"
         )
-        return f"column{'s' * (len(names) > 1)} {listed}"
+        return f"column{'s' if len(names) > 1 else ''} {listed}"
 
     def place(self, row: int) -> str:
         """Where a row of the frame is in the file, which takes a scan."""
@@ -217,8 +217,9 @@ class Table:
         if cells[0].lstrip().startswith(("#", "%", "//")):
             return False
         found = max(filled_width(cells), min(len(cells), width))
+        plural = "s" if found > 1 else ""
         model = "the header has" if self.header else "most rows have"
-        cause = f"a ragged row: it has {found} cell{'s' * (found > 1)} where {model} {width}."
+        cause = f"a ragged row: it has {found} cell{plural} where {model} {width}."
         raise RaggedRow(*self.sheet.fault(row.line, cause).args)
 
     def text(self, places: Sequence[int]) -> Cells:

@@ -118,7 +118,8 @@ class SparseOperator:
         """That many of each seed's."""
         if list(rows) == self.rows:
             return self
-        if (key := tuple(rows)) not in (known := self._layouts.first_rows):
+        key, known = tuple(rows), self._layouts.first_rows
+        if key not in known:
             parts = [matrix[:count] for matrix, count in zip(self.matrices, rows, strict=True)]
             known[key] = SparseOperator(parts, self.device)
         if self._weights is None:

@@ -10,7 +10,7 @@ from bench.models.catalog import resolve_model
 from bench.report import names
 from bench.report.comparison import compare
 from bench.report.tables import render_table
-from bench.report.titles import read_titles
+from bench.report.view import read_titles
 from bench.store.records import OwnMetric
 from tests.bench.execute.harness import command, files
 from tests.bench.report.factory import contents, experiment, record, records, rows_of, store, sweep

@@ -102,8 +102,8 @@ def test_how_often_one_validates_changes_no_weight():
     settings = SHORT | {"train.select": "last", "decision.rule": "tuned"}
     (rarely,) = train(random_graph(), "ml-gcn", settings)
     (always,) = train(random_graph(), "ml-gcn", settings | {"train.validate_every": 1})
-    assert rarely.details.curves["val/loss"].epochs == [10, 20, 25]
-    assert rarely.details.curves["train/loss_label"].epochs == list(range(1, 26))
+    assert rarely.details.curves["val/loss"].epochs == [10, 15]
+    assert rarely.details.curves["train/loss_label"].epochs == list(range(1, 16))
     assert rarely.record.scores == always.record.scores
 
 

@@ -11,10 +11,10 @@ from bench.datamodules import GraphDataModule
 from bench.models.layers import Dropout
 from bench.models.packed import sparse
 from bench.models.packed.activation import relu_dropout
-from bench.models.packed.adam import PackAdam
 from bench.models.packed.dense import add_bias_, product
 from bench.models.packed.factors import FirstLayer, split_cliques, split_usual_row
 from bench.models.packed.field import receptive_field
+from bench.models.packed.optimizers import PackAdam
 from bench.models.packed.random import Streams
 from bench.models.packed.sparse import SparseOperator
 from tests.models.test_gcn import GRAPHS
