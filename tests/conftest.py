@@ -1,5 +1,6 @@
 import gc
 import os
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,14 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("no GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_search_for_lightnings_plugins():
+    """Each Trainer reads every package's metadata for them, which is a tenth of a tiny trial."""
+    from lightning_fabric.utilities import registry
+
+    registry.entry_points = cache(registry.entry_points)
 
 
 @pytest.fixture(scope="session", autouse=True)

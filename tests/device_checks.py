@@ -34,7 +34,7 @@ PLAIN_MODULES = "PlainGCN", "PlainSAGE", "PlainGAT"
 OWN = ["model.py:Sage", "labels.py:LabelSage", "packed.py:SkipNet", "extra_loss.py:CalmGCN"]
 SHORT = {"train.epochs": 4, "train.select": "last", "train.validate_every": 2}
 SMALL = {"hidden": 8, "layers": 2, "steps": 2, "walks": 1, "walk_length": 8, "dimensions": 4}
-SMALL |= {"label_batches": 3, "walk_batches": 2}
+SMALL |= {"label_batches": 3, "walk_batches": 2, "rounds": 5}
 RECIPES = {
     "multiclass": {},
     "multilabel": {"decision.rule": "tuned"},

@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -58,12 +57,14 @@ def test_a_pages_commands_run(page, monkeypatch):
 
 
 @pytest.mark.usefixtures("beside_the_examples")
-def test_the_manuals_python_runs():
+def test_the_manuals_python_runs(monkeypatch):
+    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
+    monkeypatch.setattr("bench.execute.devices.usable_cores", lambda: 1)
+    monkeypatch.setattr("bench.execute.devices.find_gpus", lambda asked: "this is a test")
     scripts = [code for page in MANUAL for kind, code in blocks(page) if kind == "python"]
     assert len(scripts) > 3
-    each_alone = f"for script in {scripts!r}: exec(script, {{'__name__': '__main__'}})"
-    done = subprocess.run([sys.executable, "-c", each_alone], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    for script in scripts:
+        exec(script, {"__name__": "__main__"})
 
 
 def test_the_example_config_resolves(tmp_path):

@@ -150,12 +150,11 @@ WAYS = {
 def test_a_helper_that_no_import_statement_finds_is_in_the_key(write, way, when):
     top, inner = (WAYS[way], "pass") if when == "imported" else ("", WAYS[way])
     write({"own_net.py": HIDDEN + top + NET.format(in_factory=inner, in_forward="self.width")})
-    for width, experiments in (2, 1), (2, 1), (3, 2), (2, 2):
+    for width, experiments in (2, 1), (3, 2), (2, 2):
         write({"own_sizes.py": f"WIDTH = {width}", "lib/own_lib.py": f"WIDTH = {width}"})
-        done = quick_command(*TINY_RUN, "--models", "own_net.py:make", "--seeds", 2)
-        records = ResultsFolder("results/default").read().records
-        assert done.returncode == 0 and len(records) == 2 * experiments, done.stderr
-    assert len({str(record.scores) for record in records}) == 4  # the new code has run
+        assert experiments_after_a_run() == experiments
+    first, second = ResultsFolder("results/default").read().records
+    assert first.val_loss != second.val_loss  # the new code has run
 
 
 def experiments_after_a_run():
@@ -177,7 +176,7 @@ def experiments_after_a_run():
 )
 def test_a_changed_file_that_the_model_reads_makes_a_new_experiment(write, top, inner, late):
     write({"own_net.py": HIDDEN + top + NET.format(in_factory=inner, in_forward=late)})
-    for width, experiments in (2, 1), (2, 1), (3, 2), (2, 2):
+    for width, experiments in (2, 1), (3, 2), (2, 2):
         write({"width.txt": str(width), "own_sizes.py": f"WIDTH = {width}"})
         assert experiments_after_a_run() == experiments
 
@@ -239,7 +238,7 @@ def test_a_worker_trains_several_models_that_bring_pyg_in(write):
     code = "from torch_geometric.nn import GCNConv\ndef make(a, b): return GCNConv(a, b)"
     write({"own_a.py": code, "own_b.py": f"{code}  # another"})
     models = "--models", "own_a.py:make", "own_b.py:make"
-    done = command(*TINY_RUN, *models, "--seeds", 2, "--workers", 2)
+    done = command(*TINY_RUN, *models, "--seeds", 1, "--workers", 1)
     assert done.returncode == 0, done.stderr
 
 

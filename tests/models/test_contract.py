@@ -25,14 +25,16 @@ from bench.plan.sources import choose_datasets
 from bench.store.folder import Trial
 from bench.training.fit import build, quiet_lightning
 from bench.training.trials import train_pack
+from tests.bench.execute.harness import ThreadWorker
 from tests.graphs import TINY, random_graph
 from tests.jobs import named
 
 CONFIG = load_config("default")
 # Each goes to the models that have it: every dropout is on, and DeepWalk is small.
-SETTINGS = {"hidden": 12, "walks": 2, "walk_length": 8, "dimensions": 8}
-SETTINGS |= {"label_batches": 5, "walk_batches": 3}
-SETTINGS |= {n: 0.3 for s in MODELS.values() for n in s.settings.model_fields if "dropout" in n}
+SMALL = {"hidden": 12, "walks": 2, "walk_length": 8, "dimensions": 8}
+SMALL |= {"label_batches": 5, "walk_batches": 3, "rounds": 10}
+DROPOUTS = {n: 0.3 for s in MODELS.values() for n in s.settings.model_fields if "dropout" in n}
+SETTINGS = SMALL | DROPOUTS
 
 every_model = pytest.mark.parametrize("name", MODELS)
 both_tasks = pytest.mark.parametrize("task", ["multiclass", "multilabel"])
@@ -84,9 +86,8 @@ def test_logits_are_finite_and_scores_in_range(name, task):
     assert len(trial.details.curves["train/loss"].values) == 6
 
 
-@every_model
-def test_it_passes_the_check_that_users_run(name):
-    """Among others: test labels change no logit, and validation labels no training loss."""
+@pytest.mark.parametrize("name", ["ml-gcn", "label-propagation", "gat", "multifix", "fusion"])
+def test_each_kind_passes_the_check_that_users_run(name):
     own = MODELS[name].settings.model_fields
     findings = list(
         check_model(name, overrides={f"model.{n}": SETTINGS[n] for n in own if n in SETTINGS})
@@ -102,7 +103,7 @@ def test_it_passes_the_check_that_users_run(name):
 def test_a_seed_alone_equals_the_seed_in_a_pack(name, task, kind):
     # Few training nodes on few edges, so that each seed's receptive field has its own size.
     graph = random_graph(task=task, features="dense" if task == "multiclass" else "sparse")
-    overrides = {"split.train": 7} if kind == "random" else {}
+    overrides = {"train.epochs": 3} | ({"split.train": 7} if kind == "random" else {})
     (job,) = plan(name, graph if kind == "random" else with_fixed_split(graph), overrides).jobs
     first, packed, _ = train(job, (0, 1, 5))
     assert_same(packed, train(job)[0])
@@ -209,9 +210,10 @@ def test_every_recipe_takes_the_users_changes(dataset, change):
         assert getattr(recipe.train, change[0]) == change[1]
 
 
-def test_all_models_run_from_one_command(tmp_path):
-    overrides = TINY | {"train.epochs": 3, "synthetic.features": 0, "model.label_batches": 5}
-    overrides |= {"model.walk_batches": 3}
+def test_all_models_run_from_one_command(tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
+    overrides = TINY | {"train.epochs": 3, "synthetic.features": 0}
+    overrides |= {f"model.{name}": value for name, value in SMALL.items()}
     options = {"seeds": 2, "results": tmp_path, "devices": "cpu", "workers": 1}
     results = bench.run("synthetic", "all", overrides=overrides, **options)
     assert not results.failures

@@ -128,8 +128,8 @@ def test_quick_commands_import_no_torch(arguments):
 
 @pytest.mark.real_data
 def test_gcn_reaches_its_published_accuracy_on_cora(tmp_path):
-    results = bench.run("cora", "gcn", results=tmp_path, workers=1)
-    accuracies = [record.scores["test"]["accuracy"] for record in results.records]
+    harness.quick_command("run", "--datasets", "cora", "--models", "gcn", "--results", tmp_path)
+    accuracies = [record.scores["test"]["accuracy"] for record in bench.load(tmp_path).records]
     assert len(accuracies) == 10
     assert sum(accuracies) / 10 > 0.805
 

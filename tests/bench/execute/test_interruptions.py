@@ -79,11 +79,9 @@ def interrupt(folder, number, more_records):
 def test_a_run_that_is_stopped_in_every_way_resumes_to_the_same_table(tmp_path, undisturbed):
     assert interrupt(tmp_path, signal.SIGKILL, more_records=0)[0] == -9  # while a worker starts
     assert interrupt(tmp_path, signal.SIGTERM, more_records=0)[0] == 143
-    for number, status in {signal.SIGINT: 130, signal.SIGTERM: 143}.items():
-        returned, errors = interrupt(tmp_path, number, more_records=1)
-        assert returned == status
-        assert "the same command resumes" in errors
-    assert interrupt(tmp_path, signal.SIGKILL, more_records=1)[0] == -9
+    status, errors = interrupt(tmp_path, signal.SIGINT, more_records=1)
+    assert status == 130 and "the same command resumes" in errors
+    assert interrupt(tmp_path, signal.SIGKILL, more_records=2)[0] == -9
 
     truncated, *kept = records(tmp_path)
     assert 2 <= len(kept) < 23

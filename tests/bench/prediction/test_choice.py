@@ -52,7 +52,7 @@ def test_seeds_that_could_not_be_used_are_not_trained():
 
 def test_each_fold_blends_by_its_own_validation_loss():
     write("g", made_up())
-    said = trained("--output out.csv")
+    said = trained("model.rounds=5 --output out.csv")
     table, folder = read(), ResultsFolder(FOLDER)
     assert list(table.split) == ["test"] * 56 + ["unlabelled"] * 4
     records = folder.read().records
@@ -71,11 +71,11 @@ def test_each_fold_blends_by_its_own_validation_loss():
 def test_a_nodes_own_label_does_not_reach_its_row():
     tables = made_up()
     write("g", tables)
-    trained("--output before.csv")
+    trained("model.rounds=5 --output before.csv")
     assert "law" not in tables["labels"].labels[30]
     tables["labels"].loc[30, "labels"] = "law"
     write("g", tables)
-    trained("--output out.csv")
+    trained("model.rounds=5 --output out.csv")
     same = (read()[[*P, "predicted"]] == read("before.csv")[[*P, "predicted"]]).all(axis=1)
     assert same[30] and same.sum() == 11  # its fold
 

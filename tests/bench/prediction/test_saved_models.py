@@ -155,7 +155,7 @@ def test_gaps_do_not_make_old_nodes_new_and_other_ids_do():
 
 def test_the_default_model_labels_unrelated_nodes_without_fusion():
     write("g", made_up())
-    trained("--save-model kept --output plain.csv")
+    trained("model.rounds=5 --save-model kept --output plain.csv")
     assert "no edge to an old one" not in loaded("g")
     assert Path("out.csv").read_text() == Path("plain.csv").read_text()
     write("other", made_up(seed=1), labels=None)
