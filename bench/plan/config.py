@@ -22,7 +22,8 @@ MOST_SEEDS = 100_000
 _LAYER_KEYS = ("per_dataset", "per_model", "grids")
 _TOP_KEYS = ("extends", "datasets", "models", "seeds", "results", "search", *_LAYER_KEYS)
 _BUDGET_KEYS = ("trials", "seeds", "objective", "prune")
-DEFAULT_SPACE = Path(str(files("bench.configs.spaces"))) / "default.yaml"
+_SHIPPED = Path(str(files("bench.configs")))
+DEFAULT_SPACE = _SHIPPED / "spaces" / "default.yaml"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Layer:
 
     @property
     def is_shipped(self) -> bool:
-        return self.origin.startswith(f"{files('bench.configs')}{os.sep}")
+        return self.origin.startswith(f"{_SHIPPED}{os.sep}")
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,7 @@ class Config:
 
 
 def shipped_configs() -> dict[str, Path]:
-    paths = Path(str(files("bench.configs"))).glob("*.yaml")
-    return {path.stem: path for path in sorted(paths)}
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.yaml"))}
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
