@@ -81,6 +81,10 @@ def signed(points: float, decimals: int = 2) -> str:
     return DASH if pd.isna(points) else f"{points:+z.{decimals}f}".replace("-", "−")
 
 
+def _seeds(count: int, usual: int = 0) -> str:
+    return "" if count == usual else f" (n={count})"
+
+
 def _labelled(cells: pd.DataFrame, *besides: str) -> pd.DataFrame:
     return pd.DataFrame(
         {title: cells[own] for title, own in _LABELS.items() if title not in besides}
@@ -104,7 +108,13 @@ class Layout:
             cells.groupby(["row", "part"], sort=False).ngroup(),
             cells["metric"],
         )
-        cells["column_order"], cells["usual"] = 0, notes.usual_seeds(comparison)
+        # A dataset or a method with its own number of seeds says so once, and not in every cell.
+        usual = notes.usual_seeds(comparison.finished)
+        by_block = grouped(comparison.finished, lambda row: row.block)
+        in_block = {block: notes.usual_seeds(own, usual) for block, own in by_block.items()}
+        cells["usual"] = [in_block.get(row.block, usual) for row in rows]
+        cells["block_seeds"] = [_seeds(own, usual) for own in cells["usual"]]
+        cells["column_order"] = 0
         if comparison.layout == "wide":
             keys = [
                 (
@@ -129,11 +139,12 @@ class Layout:
             # A metric that no row of a dataset has, as accuracy on multi-label data, is left out.
             is_held = cells.groupby("column")["seeds"].transform("any")
             cells = cells[is_held | ~cells.groupby("block")["seeds"].transform("any")].copy()
-            # A method with its own number of seeds says so once, and not in every cell.
-            seeds = cells["seeds"].where(cells["seeds"] > 0).groupby(cells["line"])
-            cells["usual"] = seeds.transform("max").where(
-                seeds.transform("nunique") == 1, cells["usual"]
-            )
+            cells["method_seeds"] = ""
+            for _, own in cells[cells["seeds"] > 0].groupby("line"):
+                if own["seeds"].nunique() == 1 and any(own["seeds"] != own["usual"]):
+                    count = own["seeds"].iloc[0]
+                    cells.loc[own.index, "usual"] = count
+                    cells.loc[cells["line"].isin(own["line"]), "method_seeds"] = _seeds(count)
         elif comparison.parts:
             cells["usual"] = cells.groupby("line")["seeds"].transform("max")
         else:
@@ -162,7 +173,7 @@ class Layout:
         varies = self.comparison.deviations and own.seeds > 1 and (own.is_score or own.unit == "s")
         form = f"z{',' if own.metric == 'parameters' else ''}.{own.decimals}f"
         text = " ± ".join(format(x, form) for x in ([own.mean, own.sd] if varies else [own.mean]))
-        tail = MARKS.get(own.verdict, "") + ("" if own.seeds == own.usual else f" (n={own.seeds})")
+        tail = MARKS.get(own.verdict, "") + _seeds(own.seeds, own.usual)
         is_second = own.second and self.comparison.layout == "paper"
         return Cell(text.replace("-", "−"), own.best, tail, is_second)
 
@@ -179,6 +190,7 @@ class Layout:
             return [self._paper(figures)]
         if comparison.layout == "wide":
             figures.columns = self.columns["model_name"]
+            lines = lines.assign(dataset_name=lines["dataset_name"] + lines["block_seeds"])
             return [
                 Panel.of(
                     comparison.measure(str(m)).heading,
@@ -206,21 +218,17 @@ class Layout:
             yield Panel.of(f"{name}{subject}", labels, figures.loc[own.index])
 
     def _paper(self, figures: pd.DataFrame) -> Panel:
-        comparison, usual = self.comparison, notes.usual_seeds(self.comparison)
+        comparison, lines, columns = self.comparison, self.lines, self.columns
         figures.columns = [
             comparison.measure(own.metric).heading
             + (" (↓)" if own.is_score and own.sign < 0 else "")
-            for own in self.columns.itertuples()
+            for own in columns.itertuples()
         ]
-        methods = [
-            own.method if own.usual == usual else f"{own.method} (n={own.usual:.0f})"
-            for own in self.lines.itertuples()
-        ]
-        ranks = self._ranks(self.lines["method"])
-        labels = pd.DataFrame({"Method": methods}, self.lines.index)
+        ranks = self._ranks(lines["method"])
+        labels = pd.DataFrame({"Method": lines["method"] + lines["method_seeds"]})
         panel = Panel.of("", labels, pd.concat([figures, ranks], axis=1))
         groups = ["" if comparison.own_metrics else "Mean rank"] * len(ranks.columns)
-        panel.groups.extend(["", *self.columns["block_name"], *groups])
+        panel.groups.extend(["", *(columns["block_name"] + columns["block_seeds"]), *groups])
         return panel
 
     def _ranks(self, methods: pd.Series) -> pd.DataFrame:

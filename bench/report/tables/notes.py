@@ -33,10 +33,10 @@ class Note(NamedTuple):
         return self.whole or f"{self.fact} {self.advice}".strip()
 
 
-def usual_seeds(comparison: Comparison) -> int:
+def usual_seeds(rows: Iterable[Row], in_a_tie: int = 0) -> int:
     """The number of seeds that most rows have."""
-    counts = Counter(len(row.records) for row in comparison.finished)
-    return max(counts, key=lambda seeds: (counts[seeds], seeds), default=0)
+    counts = Counter(len(row.records) for row in rows)
+    return max(counts, key=lambda seeds: (counts[seeds], seeds == in_a_tie, seeds), default=0)
 
 
 def _datasets(rows: Iterable[Row]) -> str:
@@ -84,9 +84,8 @@ def caption(comparison: Comparison, *metrics: str) -> Note:
     plain = [measure.title for measure in scores if measure.unit != PER_CENT]
     unit = f" in per cent (except {listed(plain)})" if plain else " in per cent"
     spread = " ± sample sd" if comparison.deviations else ""
-    seeds = (
-        "seeds" if comparison.layout == "long" else names.counted(usual_seeds(comparison), "seed")
-    )
+    usual = names.counted(usual_seeds(comparison.finished), "seed")
+    seeds = "seeds" if comparison.layout == "long" else usual
     unit = unit if len(plain) < len(scores) else ""
     said = [f"{split.title()} scores{unit}, mean{spread} over {seeds}."]
     splits = _rules(rows, names.split_text)

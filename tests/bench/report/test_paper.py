@@ -110,6 +110,22 @@ def test_few_and_many_datasets_fit_a_two_column_page(tmp_path):
     assert done.returncode == 0 and not re.search("Overfull|too large", done.stdout), done.stdout
 
 
+def test_an_unusual_number_of_seeds_is_said_once_for_a_dataset_or_a_method():
+    seeds = {"cora": (4, 4, 2, 3), "yeast": (2, 2, 2, 2), "pcg": (2, 2, 2, 2)}
+    models = "gcn", "mlp", "gat", "sage"
+    stored = contents(
+        *(
+            records(dataset, model, [0.5] * count)
+            for dataset, counts in seeds.items()
+            for model, count in zip(models, counts, strict=True)
+        )
+    )
+    table, wide = paper(stored), render_table(stored, "md", metrics=["micro_f1"], layout="wide")
+    assert "over 2 seeds" in table and "over 2 seeds" in wide
+    assert re.findall(r"(\w+)\W* \(n=(\d)\)", table) == [("Cora", "4"), ("0", "3"), ("GAT", "2")]
+    assert re.findall(r"(\w+)\W* \(n=(\d)\)", wide) == [("Cora", "4"), ("0", "3"), ("0", "2")]
+
+
 def test_a_users_model_is_paired_with_the_published_rows_on_its_datasets():
     mine = contents(as_users("yeast", seeds=4))
     comparison = compare(mine, baseline="gcn", published="Default")
