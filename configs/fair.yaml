@@ -7,3 +7,5 @@ models: [mlp, label-propagation, trees, gcn, partly-ml-gcn, ml-gcn, sage, gpr-gn
 seeds: 5
 search:
   trials: 16
+  per_dataset:
+    cora, citeseer, facebook: {seeds: 10}  # the cheapest

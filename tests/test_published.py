@@ -20,9 +20,10 @@ from bench.tuning.search import searching
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "published"
-FEWER_SEEDS = {("citation-rivals", model): 5 for model in ("planetoid", "grand", "gcnii")}
-FEWER_SEEDS["default", "corgcn"] = 5
-FEWER_SEEDS["classic", "minesweeper"] = 3  # as in the paper
+OTHER_SEEDS = {("citation-rivals", model): 5 for model in ("planetoid", "grand", "gcnii")}
+OTHER_SEEDS |= {("fair", dataset): 10 for dataset in ("cora", "citeseer", "facebook")}
+OTHER_SEEDS["default", "corgcn"] = 5
+OTHER_SEEDS["classic", "minesweeper"] = 3  # as in the paper
 every_set = pytest.mark.parametrize("name", PUBLISHED_SETS)
 
 
@@ -31,6 +32,7 @@ def stored(name):
     return ResultsFolder(PUBLISHED / name).read()
 
 
+@cache
 def pairs(name):
     return {(record.experiment.dataset, record.experiment.model) for record in stored(name).records}
 
@@ -66,7 +68,7 @@ def test_every_experiment_has_its_configs_seeds_of_committed_code(name):
     usual = load_config(name).seeds
     for (_, dataset, model), own in seeds.items():
         assert own == list(
-            range(FEWER_SEEDS.get((name, model)) or FEWER_SEEDS.get((name, dataset), usual))
+            range(OTHER_SEEDS.get((name, model)) or OTHER_SEEDS.get((name, dataset), usual))
         )
     assert seeds and not stored(name).failures
 
@@ -101,8 +103,10 @@ def test_the_shipped_config_still_plans_the_published_experiments(name):
     records = stored(name).records
     models = sorted({record.experiment.model for record in records})
     datasets = sorted({record.experiment.dataset for record in records})
-    planned = [
-        job.experiment for job in searching(Request.read(datasets, models, name)).plan().jobs
-    ]
+    plan = searching(Request.read(datasets, models, name)).plan()
+    planned = [job.experiment for job in plan.jobs]
     identities = {e.identity for e in planned if (e.dataset, e.model) in pairs(name)}
     assert identities == {record.experiment.identity for record in records}
+    seeds = {tuple(search.candidates): search.seeds for search in plan.searches}
+    for search in stored(name).searches.values():
+        assert search.seeds == seeds[tuple(search.candidates)]
