@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from functools import cache
 
 import pytest
@@ -14,7 +15,10 @@ os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "OMP_N
 
 
 def pytest_collection_finish():
-    """As in a worker: else the collection after each pack walks all the libraries' objects."""
+    # Each Trainer reads every package's metadata for plugins, which is a tenth of a tiny trial.
+    if registry := sys.modules.get("lightning_fabric.utilities.registry"):
+        registry.entry_points = cache(registry.entry_points)
+    # As in a worker: else the collection after each pack walks all the libraries' objects.
     gc.collect()
     gc.freeze()
 
@@ -29,12 +33,11 @@ def pytest_runtest_setup(item):
             pytest.skip("no GPU")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def one_search_for_lightnings_plugins():
-    """Each Trainer reads every package's metadata for them, which is a tenth of a tiny trial."""
-    from lightning_fabric.utilities import registry
+@pytest.fixture
+def in_threads(monkeypatch):
+    from tests.bench.execute.harness import ThreadWorker  # NumPy must load after OMP_NUM_THREADS
 
-    registry.entry_points = cache(registry.entry_points)
+    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,7 +11,7 @@ import pytest
 from bench.plan.config import load_config
 from bench.plan.request import Request
 from bench.tuning.search import searching
-from tests.bench.execute.harness import ThreadWorker, command
+from tests.bench.execute.harness import command
 from tests.jobs import plan_jobs
 
 ROOT = Path(__file__).parents[1]
@@ -40,12 +40,11 @@ def beside_the_examples(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-@pytest.mark.usefixtures("beside_the_examples")
+@pytest.mark.usefixtures("beside_the_examples", "in_threads")
 @pytest.mark.parametrize(
     "page", [page for page in MANUAL if "bash" in dict(blocks(page)) and page != "paper"]
 )
-def test_a_pages_commands_run(page, monkeypatch):
-    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
+def test_a_pages_commands_run(page):
     text = "".join(code for kind, code in blocks(page) if kind == "bash").replace("\\\n", "")
     assert text
     for words in (shlex.split(line, comments=True) for line in text.splitlines()):
@@ -56,9 +55,8 @@ def test_a_pages_commands_run(page, monkeypatch):
         assert done.returncode == 0, f"{words}\n{done.stderr}"
 
 
-@pytest.mark.usefixtures("beside_the_examples")
+@pytest.mark.usefixtures("beside_the_examples", "in_threads")
 def test_the_manuals_python_runs(monkeypatch):
-    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
     monkeypatch.setattr("bench.execute.devices.usable_cores", lambda: 1)
     monkeypatch.setattr("bench.execute.devices.find_gpus", lambda asked: "this is a test")
     scripts = [code for page in MANUAL for kind, code in blocks(page) if kind == "python"]

@@ -25,7 +25,6 @@ from bench.plan.sources import choose_datasets
 from bench.store.folder import Trial
 from bench.training.fit import build, quiet_lightning
 from bench.training.trials import train_pack
-from tests.bench.execute.harness import ThreadWorker
 from tests.graphs import TINY, random_graph
 from tests.jobs import named
 
@@ -210,8 +209,8 @@ def test_every_recipe_takes_the_users_changes(dataset, change):
         assert getattr(recipe.train, change[0]) == change[1]
 
 
-def test_all_models_run_from_one_command(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
+@pytest.mark.usefixtures("in_threads")
+def test_all_models_run_from_one_command(tmp_path):
     overrides = TINY | {"train.epochs": 3, "synthetic.features": 0}
     overrides |= {f"model.{name}": value for name, value in SMALL.items()}
     options = {"seeds": 2, "results": tmp_path, "devices": "cpu", "workers": 1}

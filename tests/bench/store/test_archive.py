@@ -13,7 +13,6 @@ from bench.errors import BenchError
 from bench.store.archive import ARCHIVE, read_archive, write_archive
 from bench.store.folder import ResultsFolder
 from bench.store.records import Failure, Omission
-from tests.bench.execute.harness import ThreadWorker
 from tests.bench.report.factory import HOSTILE, contents, experiment, records, store, sweep
 from tests.graphs import TINY
 
@@ -90,11 +89,6 @@ def test_nothing_is_stored_among_archives(archived, writer, folder, capsys):
     assert command(*writer, "--results", folder) == 2
     assert "archived results" in capsys.readouterr().err
     assert files("results/published") == archived
-
-
-@pytest.fixture
-def in_threads(monkeypatch):
-    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
 
 
 @pytest.mark.usefixtures("in_threads")
