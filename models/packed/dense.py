@@ -27,6 +27,9 @@ def _is_for_numpy(x: Tensor) -> bool:
 
 def _multiply(x: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
     """A narrow product goes in tiles, for which OpenBLAS neither copies x nor clears `out`."""
+    if len(weight) == 1:  # nothing is summed, and NumPy would take its slow loop, not BLAS
+        np.multiply(x, weight, out=out)
+        return
     tile, done = SMALL_PRODUCT // max(weight.size, 1), 0
     if SHORTEST_TILE <= tile < len(x):
         done, weight = len(x) // tile * tile, np.ascontiguousarray(weight)

@@ -144,9 +144,10 @@ def test_pack_adam_equals_torchs(reference):
     torch.testing.assert_close(ours, theirs)
 
 
-def test_a_long_narrow_product_of_the_first_rows():
+@pytest.mark.parametrize(("inner", "width"), [(64, 60), (1, 60), (64, 1), (1, 1)])
+def test_a_long_narrow_product_of_the_first_rows(inner, width):
     torch.manual_seed(0)
-    shapes = (2, 700, 64), (2, 64, 60), (2, 60), (2, 650, 60)
+    shapes = (2, 700, inner), (2, inner, width), (2, width), (2, 650, width)
     inputs = x, weight, bias, plus = [torch.randn(shape).requires_grad_() for shape in shapes]
     results = []
     for out in (
