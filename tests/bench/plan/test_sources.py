@@ -105,7 +105,7 @@ def test_tables_show_a_datasets_usual_metric_once(made_up_actor):
         )
 
     assert "| Seeds | Micro-F1 |" in header("actor")
-    assert "| Method | actor<br>Accuracy |" in header("actor", layout="paper")
+    assert "| Method | Actor<br>Accuracy |" in header("actor", layout="paper")
 
 
 def test_the_graphs_scored_by_roc_auc_choose_their_epoch_by_loss():

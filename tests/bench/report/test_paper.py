@@ -75,7 +75,7 @@ def test_best_second_and_mean_rank_in_every_format():
 
 def test_by_default_each_dataset_has_one_column_in_its_own_metric():
     header, _, first, *_ = paper(Contents(), published="more-graphs").split("\n\n")[1].splitlines()
-    for column in "actor<br>Accuracy", "tolokers<br>ROC AUC", "wikipedia<br>Micro-F1":
+    for column in "Actor<br>Accuracy", "Tolokers<br>ROC AUC", "wikipedia<br>Micro-F1":
         assert column in header
     assert header.count("<br>") == 8 and header.endswith("| Mean rank |") and "±" in first
     assert "Accuracy" not in render_table(published("more-graphs"), "md")
