@@ -9,7 +9,6 @@ import pytest
 import bench
 from bench.execute.pool import Pool
 from bench.store.folder import ResultsFolder
-from tests.bench.execute.harness import ThreadWorker
 
 LABELS = ["=SUM(A1)", "a|b & <c>", "x_1/2", "semi;colon"]
 NODES = ["007", "=cmd", "-5", "é", "NA", *(f"n{index}" for index in range(45))]
@@ -36,10 +35,10 @@ def graph_folder(tmp_path):
     return tmp_path / "graph"
 
 
+@pytest.mark.usefixtures("in_threads")
 def test_predictions_cover_every_node_and_agree_with_the_record(
     graph_folder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("bench.execute.executors.LocalWorker", ThreadWorker)
     options = {
         "results": tmp_path / "results",
         "overrides": {"train.epochs": 30, "split.kind": "random"},

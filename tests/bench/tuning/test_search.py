@@ -1,7 +1,6 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ import bench
 from bench.datamodules.splits import make_split
 from bench.report.comparison import compare
 from bench.store.folder import ResultsFolder
-from tests.bench.execute.harness import TINY_RUN, ThreadWorker, command, files, quick_command
+from tests.bench.execute.harness import TINY_RUN, command, files, quick_command
 from tests.graphs import random_graph
 
 TUNE = ["tune", *TINY_RUN[1:], "train.epochs=6", "--models", "gcn", "--seeds", 3, "--trials", 6]
@@ -168,6 +167,7 @@ def test_predict_takes_the_winner_of_its_split():
     assert chosen() == winners(6)
 
 
+@pytest.mark.usefixtures("in_threads")
 def test_a_splits_test_labels_reach_neither_its_choice_nor_its_predictions():
     graph = random_graph(nodes=123, edges=300)
     split = make_split(graph, graph.default_split, 0)
@@ -177,10 +177,7 @@ def test_a_splits_test_labels_reach_neither_its_choice_nor_its_predictions():
         labels = graph.labels.toarray()
         labels[nodes] = np.roll(labels[nodes], 1, axis=1)
         mine = {"mine": replace(graph, labels=sp.csr_array(labels))}
-        with patch("bench.execute.executors.LocalWorker", ThreadWorker):
-            results = bench.run(
-                mine, "ml-gcn", seeds=2, config="search.yaml", results=name, workers=1
-            )
+        results = bench.run(mine, "ml-gcn", seeds=2, config="search.yaml", results=name, workers=1)
         first, second = compare(results).rows[0].records
         logits = np.load(ResultsFolder(name).test_scores_path(first.experiment, 0))["logits"]
         return (first.experiment.settings, first.val_loss, logits.tolist()), second.val_loss
