@@ -86,6 +86,11 @@ def test_no_model_is_left_out_on_a_graph(name):
     assert pairs(name) | declined >= {(d, m) for d in datasets for m in load_config(name).models}
 
 
+def test_the_leaderboard_has_every_graph_and_multifix_on_the_multi_label_ones():
+    assert {dataset for dataset, _ in pairs("fair")} == set(load_config("fair").datasets)
+    assert {d for d, model in pairs("fair") if model == "multifix"} == set(GROUPS["multilabel"])
+
+
 def test_the_leaderboard_has_one_search_and_protocol():
     assert {len(search.candidates) for search in stored("fair").searches.values()} == {16}
     for record in stored("fair").records:
