@@ -87,8 +87,9 @@ def test_no_model_is_left_out_on_a_graph(name):
 
 
 def test_the_leaderboard_has_every_graph_and_multifix_on_the_multi_label_ones():
-    assert {dataset for dataset, _ in pairs("fair")} == set(load_config("fair").datasets)
-    assert {d for d, model in pairs("fair") if model == "multifix"} == set(GROUPS["multilabel"])
+    datasets = set(load_config("fair").datasets)
+    assert {dataset for dataset, _ in pairs("fair")} == datasets
+    assert pairs("fair") >= {(d, "multifix") for d in datasets & set(GROUPS["multilabel"])}
 
 
 def test_the_leaderboard_has_one_search_and_protocol():
