@@ -3,7 +3,7 @@
 extends: protocol
 datasets: [cora, citeseer, pubmed, chameleon, squirrel, actor, minesweeper, tolokers,
            facebook, yeast, movie, humloc, eukloc, pcg, blogcatalog]
-models: [mlp, label-propagation, trees, gcn, partly-ml-gcn, ml-gcn, sage, gpr-gnn, fusion]
+models: [mlp, label-propagation, trees, gcn, partly-ml-gcn, ml-gcn, sage, gpr-gnn, gcnii, fusion]
 seeds: 5
 per_model:
   gcnii:  # kept small; its recipes for the citation graphs have 16 to 64 layers
